@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <cachestore/backend.hpp>
+
+namespace cachestore::detail {
+
+/// A backend in front of another. It passes on whatever it does not override.
+class Layer : public Backend {
+ public:
+  explicit Layer(std::shared_ptr<Backend> inner) : inner_(std::move(inner)) {}
+
+  [[nodiscard]] Traits traits() const override { return inner_->traits(); }
+  void execute(Batch batch, Deadline deadline) override { inner_->execute(batch, deadline); }
+  Outcome sweep(const Sweep& sweep) override { return inner_->sweep(sweep); }
+  std::unique_ptr<Subscription> watch(std::string_view prefix, Watcher& watcher) override {
+    return inner_->watch(prefix, watcher);
+  }
+  void add_stats(Stats& stats) const override { inner_->add_stats(stats); }
+
+ private:
+  std::shared_ptr<Backend> inner_;
+};
+
+inline void fail_all(Batch batch, std::string_view cause) {
+  for (Operation* operation : batch) operation->fail(cause);
+}
+
+inline void execute_one(Backend& backend, Operation& operation, Deadline deadline) {
+  Operation* const only = &operation;
+  backend.execute({&only, 1}, deadline);
+}
+
+}  // namespace cachestore::detail

@@ -1,0 +1,6 @@
+subdir('platform')
+subdir('config')
+subdir('table')
+subdir('entry')
+subdir('layers')
+subdir('store')

@@ -1,0 +1,1 @@
+sources += files('fork.cpp', 'random.cpp', 'reporter.cpp', 'worker.cpp')

@@ -1,0 +1,8 @@
+subdir('support')
+subdir('unit')
+subdir('table')
+subdir('contract')
+subdir('redis')
+subdir('memcached')
+subdir('faults')
+subdir('simulation')
