@@ -50,9 +50,9 @@ enum class Status : std::uint8_t {
 struct Operation {
   enum class Kind : std::uint8_t {
     get,
-    put,    ///< Stores `value` for at least `ttl`, eviction aside.
+    put,  ///< Stores `value` for at least `ttl`, eviction aside.
     erase,
-    ping,   ///< Has no key; every server must answer.
+    ping,  ///< Has no key; every server must answer.
     /// Sent only where `Traits::increments` is set. An absent key gets `value` for `ttl`. A live counter (see
     /// `counter_layout`) has `amount` added and keeps its expiry. Both are `done`, with the key's new bytes in
     /// `bytes`. Anything else, overflow included, is a `conflict`.

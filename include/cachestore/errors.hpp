@@ -12,6 +12,12 @@ class CACHESTORE_API ConfigError : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
+/// A batch's block returned the wrong number of values. Nothing was stored.
+class CACHESTORE_API BatchError : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
 /// A counter call met a value that is no counter, or would overflow. Nothing was changed.
 class CACHESTORE_API CounterError : public std::runtime_error {
  public:

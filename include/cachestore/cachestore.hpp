@@ -1,0 +1,5 @@
+#pragma once
+
+#include <cachestore/cache_store.hpp>
+#include <cachestore/open.hpp>
+#include <cachestore/stores.hpp>
