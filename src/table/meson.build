@@ -1,1 +1,10 @@
-sources += files()
+sources += files(
+  'directory.cpp',
+  'eviction.cpp',
+  'expiry.cpp',
+  'index.cpp',
+  'node.cpp',
+  'reclamation.cpp',
+  'shard.cpp',
+  'table.cpp',
+)

@@ -1,34 +1,44 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string_view>
 
 #include <cachestore/backend.hpp>
 #include <cachestore/config.hpp>
 
+#include "platform/fork.hpp"
 #include "platform/wall_clock.hpp"
+#include "platform/worker.hpp"
+#include "table/node.hpp"
+#include "table/reclamation.hpp"
+#include "table/shard.hpp"
 
 namespace cachestore::detail {
-
-/// While a thread holds one, no node that it finds is freed. They nest, and take no lock.
-class ReadGuard;
-
-/// A key's bytes, which never change.
-class Node;
 
 /// The bounded in-process map behind the memory store and the local tier. Readers take no lock.
 class Table {
  public:
   Table(const MemoryConfig& limits, WallClock clock);
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table();
 
   /// Needs a `ReadGuard`. The node may be past `expires()`: the caller has the clock, and checks.
-  [[nodiscard]] const Node* find(std::string_view key) const;
-  /// Tells eviction that a caller used the node.
-  void record_access(const Node& node) const;
+  [[gnu::always_inline]] [[nodiscard]] const Node* find(std::string_view key) const {
+    const Hash hash = commons_.hasher(key);
+    return commons_.directory.index_for(hash).find(hash, key).node;
+  }
 
-  /// Both answer as `Backend::execute` does. An expired node counts as absent.
+  /// Tells eviction that a caller used the node.
+  void record_access(const Node& node) const { commons_.usage.record_access(node); }
+
+  /// Both answer as `Backend::execute` does. An expired node counts as absent. A pinned node is never evicted, and
+  /// does not count towards the bounds.
   Status put(std::string_view key, std::string_view bytes, Instant expires, bool pinned, Condition condition,
              std::string_view expected);
   Status erase(std::string_view key, Condition condition, std::string_view expected);
@@ -36,12 +46,52 @@ class Table {
   /// Removes the keys that `matches` picks, or all when it is null, and counts them.
   std::size_t erase_if(const std::function<bool(std::string_view key)>& matches);
 
-  /// Keeps a decoded object beside the node's bytes and charges `size` to the table. The first one stays.
+  /// Keeps a decoded object beside the node's bytes and charges `size` to the table. The first one stays. It is
+  /// dropped when the node has left the table, or could not fit with it. Needs the guard that found the node.
   void attach(const Node& node, const void* type, std::shared_ptr<const void> object, std::size_t size);
 
   /// The most that `put` takes as bytes under a short key.
   [[nodiscard]] std::size_t max_value_size() const;
   void add_stats(Stats& stats) const;
+
+ private:
+  /// Owns the list of shards.
+  struct Shards {
+    explicit Shards(Commons& commons) : first(commons) {}
+    Shards(const Shards&) = delete;
+    Shards& operator=(const Shards&) = delete;
+    ~Shards();
+
+    Shard first;
+  };
+
+  [[nodiscard]] std::unique_lock<Shard> lock_shard(Hash hash);
+  /// Settles and unlocks a shard, and retires what was unlinked from it.
+  void finish(std::unique_lock<Shard>& lock, Unlinked& unlinked);
+
+  /// The time, or else the start of time when nothing can have expired, which is much cheaper to know.
+  [[nodiscard]] Instant time_for_expiry() const;
+  [[nodiscard]] bool is_expiry_due(Instant now) const { return commons_.schedule.earliest() <= now; }
+  void expire(Instant now, std::size_t sweeps);
+
+  void make_room(Instant now, const Node* spared);
+  Shard& next_crowded_shard();
+  bool evict_from(Shard& shard, const Node* spared);
+
+  void tidy_by(Instant moment);
+  std::optional<Millis> tidy();
+
+  void lock_all();
+  void unlock_all();
+
+  Commons commons_;
+  WallClock clock_;
+  std::atomic<Instant> tidy_due_{forever};
+  mutable Shards shards_{commons_};
+  alignas(cache_line) std::atomic<Shard*> eviction_cursor_{&shards_.first};
+  Reclaimer reclaimer_;
+  ForkHooks fork_hooks_{[this] { lock_all(); }, [this] { unlock_all(); }, [this] { unlock_all(); }};
+  Worker worker_{[this] { return tidy(); }};
 };
 
 }  // namespace cachestore::detail

@@ -1,0 +1,9 @@
+test(
+  'table',
+  executable(
+    'table_tests',
+    files('bounds_test.cpp', 'expiry_test.cpp', 'map_test.cpp', 'threads_test.cpp'),
+    dependencies: test_dep,
+  ),
+  timeout: 300,
+)

@@ -1,0 +1,123 @@
+#include "table/reclamation.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <mutex>
+#include <thread>
+
+namespace cachestore::detail {
+namespace {
+
+constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
+
+bool is_any_reader_before(std::uint64_t epoch) {
+  for (const ThreadSlot* slot = ThreadSlot::first(); slot != nullptr; slot = slot->next) {
+    const std::uint64_t announced = slot->epoch;
+    if (announced != 0 && announced < epoch) return true;
+  }
+  return false;
+}
+
+// Sealing reads every thread's slot, so a batch grows with their number.
+std::size_t batch_count() { return 64 + (4 * ThreadSlot::count()); }
+
+void free_all(const Unlinked& taken) {
+  for (const Garbage& garbage : taken.items()) garbage.free();
+}
+
+}  // namespace
+
+void Garbage::free() const {
+  if (is_node) {
+    Node::Deleter()(static_cast<Node*>(memory));
+  } else {
+    std::free(memory);
+  }
+}
+
+void Reclaimer::Stripe::advance() {
+  if (sealed != 0 && is_any_reader_before(sealed_epoch)) return;
+  safe += sealed;
+  stalls = 0;
+  sealed = static_cast<std::uint32_t>(queue.size()) - safe;
+  if (sealed != 0) sealed_epoch = ++current_epoch.number;
+}
+
+void Reclaimer::Stripe::take_safe(std::size_t most, Unlinked& taken) {
+  for (; safe != 0 && most != 0 && !taken.is_full(); --safe, --most) {
+    const Garbage garbage = queue.pop();
+    bytes -= garbage.size;
+    taken.add(garbage);
+  }
+}
+
+Reclaimer::Reclaimer(std::size_t table_size)
+    : batch_bytes_(std::clamp<std::size_t>(table_size / 256, std::size_t{32} << 10, std::size_t{1} << 20)) {}
+
+Reclaimer::~Reclaimer() {
+  for (Stripe& stripe : stripes_) {
+    while (!stripe.queue.empty()) stripe.queue.pop().free();
+  }
+}
+
+bool Reclaimer::retire(const Unlinked& unlinked) {
+  if (unlinked.items().empty()) return true;
+  Stripe& stripe = stripes_[ThreadSlot::mine().index % stripes_.size()];
+  Unlinked taken;
+  std::unique_lock lock(stripe.lock);
+  for (const Garbage& garbage : unlinked.items()) {
+    stripe.queue.push(garbage);
+    stripe.bytes += garbage.size;
+  }
+  if (stripe.bytes <= batch_bytes_) {
+    // Freeing at the pace of allocation keeps the blocks in the allocator's fastest cache.
+    if (stripe.safe == 0 && stripe.queue.size() - stripe.sealed >= batch_count()) stripe.advance();
+    stripe.take_safe(unlinked.items().size() + (stripe.safe > batch_count() ? 1 : 0), taken);
+    lock.unlock();
+    free_all(taken);
+    return true;
+  }
+  stripe.advance();
+  stripe.advance();
+  stripe.take_safe(all, taken);
+  const bool keeping_up = stripe.bytes <= batch_bytes_;
+  // The reader in the way has most likely lost its core. If a few offers of ours do not help, it is just slow.
+  constexpr std::uint8_t patience = 32;
+  const bool give_way = !keeping_up && taken.items().empty() && stripe.stalls < patience;
+  if (give_way) ++stripe.stalls;
+  lock.unlock();
+  free_all(taken);
+  if (give_way) std::this_thread::yield();
+  return keeping_up;
+}
+
+bool Reclaimer::flush() {
+  bool emptied = true;
+  for (Stripe& stripe : stripes_) {
+    std::unique_lock lock(stripe.lock);
+    stripe.advance();
+    stripe.advance();
+    // Counted now, so that busy writers cannot keep this call going.
+    for (std::size_t left = stripe.safe; left != 0 && stripe.safe != 0;) {
+      Unlinked taken;
+      stripe.take_safe(left, taken);
+      left -= taken.items().size();
+      lock.unlock();
+      free_all(taken);
+      lock.lock();
+    }
+    emptied = emptied && stripe.queue.empty();
+  }
+  return emptied;
+}
+
+void Reclaimer::lock() {
+  for (Stripe& stripe : stripes_) stripe.lock.lock();
+}
+
+void Reclaimer::unlock() {
+  for (Stripe& stripe : stripes_) stripe.lock.unlock();
+}
+
+}  // namespace cachestore::detail

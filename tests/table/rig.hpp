@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <cachestore/clock.hpp>
+
+#include "table/table.hpp"
+
+namespace cachestore::detail {
+
+inline std::string key_of(std::size_t number) { return "key:" + std::to_string(number); }
+
+/// A table with short forms of its calls. Its clock is manual unless told otherwise.
+struct TableRig {
+  explicit TableRig(const MemoryConfig& limits = {},
+                    std::shared_ptr<ManualClock> time = std::make_shared<ManualClock>())
+      : manual(std::move(time)), clock(manual), table(limits, clock) {}
+
+  Status put(std::string_view key, std::string_view bytes = "value", Millis ttl = never) {
+    return table.put(key, bytes, after(clock.now(), ttl), false, Condition::none, {});
+  }
+
+  Status pin(std::string_view key, Millis ttl = never) {
+    return table.put(key, "lease", after(clock.now(), ttl), true, Condition::none, {});
+  }
+
+  Status erase(std::string_view key) { return table.erase(key, Condition::none, {}); }
+
+  /// Does not count as an access.
+  [[nodiscard]] std::optional<std::string> peek(std::string_view key) const {
+    const ReadGuard guard;
+    const Node* const node = table.find(key);
+    if (node == nullptr || !clock.is_before(node->expires())) return std::nullopt;
+    return std::string(node->bytes());
+  }
+
+  /// Takes the steps of a store's `fetch`, and tells whether it was a hit.
+  bool fetch(std::string_view key) {
+    {
+      const ReadGuard guard;
+      if (const Node* const node = table.find(key)) {
+        table.record_access(*node);
+        return true;
+      }
+    }
+    table.put(key, "lease", forever, true, Condition::absent, {});
+    table.put(key, "value", forever, false, Condition::ends_with, "lease");
+    return false;
+  }
+
+  void attach(std::string_view key, std::shared_ptr<const void> object, std::size_t size) {
+    const ReadGuard guard;
+    if (const Node* const node = table.find(key)) table.attach(*node, this, std::move(object), size);
+  }
+
+  [[nodiscard]] Stats stats() const {
+    Stats totals;
+    table.add_stats(totals);
+    return totals;
+  }
+
+  std::shared_ptr<ManualClock> manual;
+  WallClock clock;
+  Table table;
+};
+
+}  // namespace cachestore::detail
