@@ -1,8 +1,15 @@
 subdir('support')
-subdir('unit')
-subdir('table')
-subdir('contract')
-subdir('redis')
-subdir('memcached')
-subdir('faults')
-subdir('simulation')
+
+if get_option('tests')
+  subdir('unit')
+  subdir('table')
+  subdir('contract')
+  subdir('redis')
+  subdir('memcached')
+  subdir('faults')
+  subdir('simulation')
+endif
+
+if get_option('benchmarks')
+  subdir('bench')
+endif
