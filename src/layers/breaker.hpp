@@ -13,7 +13,8 @@
 namespace cachestore::detail {
 
 /// Stands in front of one server, and reports when it goes down and comes back. After a few failed exchanges in a
-/// row, calls fail at once until a background ping succeeds; no caller is spent as the probe.
+/// row, calls fail at once until a background ping succeeds; no caller is spent as the probe. A caller's own ping
+/// always goes through.
 class Breaker final : public Layer {
  public:
   static constexpr int failures_to_open = 3;
@@ -23,10 +24,8 @@ class Breaker final : public Layer {
   void execute(Batch batch, Deadline deadline) override;
   Outcome sweep(const Sweep& sweep) override;
 
-  /// Pings the server now, and closes the breaker if it answers.
-  bool probe();
-
  private:
+  bool probe();
   /// Why calls skip the server; nothing while they do not.
   std::optional<std::string> refusal();
   void record_success();
@@ -38,6 +37,8 @@ class Breaker final : public Layer {
   std::atomic<int> failures_{0};
   ForkSafeMutex mutex_;
   std::string cause_;
+  bool reported_down_ = false;
+  Deadline steady_from_;  ///< Until then the server has only just come back.
   Worker prober_;
 };
 

@@ -1,1 +1,1 @@
-sources += files()
+sources += files('breaker.cpp', 'fanout.cpp', 'pool.cpp', 'replay.cpp', 'ticket.cpp')

@@ -53,17 +53,20 @@ class Replay final : public Layer {
   };
 
   void execute_around_backlog(Batch batch, Deadline deadline);
-  /// Returns the operations that it sent, each with its status.
+  /// Erases the keys and forgets those that were confirmed. Returns the erases, each with its status.
   std::vector<Operation> settle(const std::vector<Owed>& owed, Deadline deadline);
-  bool drain_keys(Deadline give_up);
-  bool drain_sweeps();
-  void remember(Batch batch);
-  void remember(Sweep sweep);
-  /// Under the lock. Returns what to report, if anything.
-  std::string enforce_bound();
-  void follow_up(std::string report);
+  Outcome settle(const OwedSweep& owed);
+  bool drain_until(Deadline give_up);
+  void remember(Batch batch, Deadline deadline);
+  void follow_up(bool newly_overflowed);
+
+  // Under the lock.
+  void owe_clear();
+  /// True the first time since the backlog was last empty.
+  bool overflow();
+  void recount();
+  [[nodiscard]] bool can_clear() const { return !settings_.prefix.empty() || traits().in_process; }
   [[nodiscard]] bool is_swept(std::string_view key) const;
-  [[nodiscard]] bool owes_clear() const;
 
   Settings settings_;
   std::shared_ptr<Reporter> reporter_;
@@ -74,6 +77,7 @@ class Replay final : public Layer {
   std::size_t bytes_ = 0;
   Serial serial_ = 0;
   bool overflowed_ = false;
+  std::atomic<bool> closing_{false};
   std::unique_ptr<Worker> worker_;
 };
 
