@@ -2,6 +2,7 @@ sources += files(
   'directory.cpp',
   'eviction.cpp',
   'expiry.cpp',
+  'history.cpp',
   'index.cpp',
   'node.cpp',
   'reclamation.cpp',
