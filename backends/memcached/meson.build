@@ -1,1 +1,14 @@
-sources += files()
+sources += files(
+  'backend.cpp',
+  'client.cpp',
+  'envelope.cpp',
+  'handle.cpp',
+  'key.cpp',
+  'link.cpp',
+  'reader.cpp',
+  'ring.cpp',
+  'server.cpp',
+  'watchdog.cpp',
+  'writer.cpp',
+)
+private_deps += [dependency('libmemcached'), dependency('libcrypto')]
