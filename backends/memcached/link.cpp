@@ -43,35 +43,49 @@ Batch leading_run(Batch batch) {
 
 }  // namespace
 
-Link::Link(Shared& shared, Watchdog& watchdog) : shared_(shared), client_(shared.endpoint, shared.timeout, watchdog) {}
-
 Connection::Ending Link::exchange(Batch batch, Deadline deadline) {
   const DeferredSignals deferred;
-  const std::uint64_t answers = client_.answers();
-  const auto fail_rest = [&](const std::exception& error) {
+  const bool was_idle = session_ != nullptr;
+  const std::uint64_t sent_before = was_idle ? session_->writer.conditionals_sent() : 0;
+  const Ending ending = attempt(batch, deadline);
+  // The pool repeats no conditional change, and libmemcached cannot tell beforehand that an idle link was closed. Most
+  // such changes begin with a read, though, and can start over when that finds it out.
+  const auto is_conditional = [](const Operation* operation) { return operation->condition != Condition::none; };
+  if (ending != Ending::closed || !was_idle || session_->writer.conditionals_sent() != sent_before ||
+      std::ranges::none_of(batch, is_conditional)) {
+    return ending;
+  }
+  session_ = nullptr;
+  return attempt(batch, deadline);
+}
+
+Connection::Ending Link::attempt(Batch batch, Deadline deadline) {
+  const std::uint64_t answers_before = session_ ? session_->client.answers() : 0;
+  for (Operation* operation : batch) operation->status = Status::failed;
+  try {
+    if (!session_) connect();
+    run(batch, deadline);
+    return Ending::clean;
+  } catch (const LinkError& error) {
     for (Operation* operation : batch) {
       if (operation->status == Status::failed) operation->fail(fmt::format("{}: {}", shared_.name, error.what()));
     }
-  };
-  for (Operation* operation : batch) operation->status = Status::failed;
-  client_.set_deadline(deadline);
-  try {
-    for (Batch rest = batch; !rest.empty();) {
-      const Batch run = leading_run(rest);
-      if (is_read(run.front())) {
-        reader_.answer(run);
-      } else {
-        writer_.apply(run);
-      }
-      rest = rest.subspan(run.size());
+    return error.closed() && session_->client.answers() == answers_before ? Ending::closed : Ending::broken;
+  }
+}
+
+void Link::connect() { session_ = std::make_unique<Session>(shared_, shared_.endpoint, watchdog_); }
+
+void Link::run(Batch batch, Deadline deadline) {
+  session_->client.set_deadline(deadline);
+  while (!batch.empty()) {
+    const Batch together = leading_run(batch);
+    if (is_read(together.front())) {
+      session_->reader.answer(together);
+    } else {
+      session_->writer.apply(together);
     }
-    return Ending::clean;
-  } catch (const LinkError& error) {
-    fail_rest(error);
-    return error.closed() && client_.answers() == answers ? Ending::closed : Ending::broken;
-  } catch (const std::exception& error) {
-    fail_rest(error);
-    return Ending::broken;
+    batch = batch.subspan(together.size());
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include <cachestore/config.hpp>
@@ -24,15 +25,27 @@ class Link final : public Connection {
     Knowledge knowledge{record_wire_keys(prefix).size()};
   };
 
-  Link(Shared& shared, Watchdog& watchdog);
+  Link(Shared& shared, Watchdog& watchdog) : shared_(shared), watchdog_(watchdog) {}
 
   Ending exchange(Batch batch, Deadline deadline) override;
 
  private:
+  struct Session {
+    Session(Shared& shared, const Endpoint& address, Watchdog& watchdog)
+        : client(address, shared.timeout, watchdog), reader(client, shared.knowledge, shared.prefix) {}
+
+    Client client;
+    Reader reader;
+    Writer writer{client, reader};
+  };
+
+  Ending attempt(Batch batch, Deadline deadline);
+  void connect();
+  void run(Batch batch, Deadline deadline);
+
   Shared& shared_;
-  Client client_;
-  Reader reader_{client_, shared_.knowledge, shared_.prefix};
-  Writer writer_{client_, reader_};
+  Watchdog& watchdog_;
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace cachestore::detail::memcached

@@ -143,6 +143,7 @@ std::optional<Reply> Writer::write(Change& change) {
     request.verb = change.cas != 0 ? Write::Verb::cas : Write::Verb::add;
     request.cas = change.cas;
     request.expiry = already_expired;
+    ++conditionals_sent_;
   }
   Item sealed;
   if (is_sealed(operation)) {

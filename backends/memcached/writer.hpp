@@ -25,6 +25,9 @@ class Writer {
   /// Gives each its status. No two may have the same key.
   void apply(Batch operations);
 
+  /// How many conditional changes it has begun to send.
+  [[nodiscard]] std::uint64_t conditionals_sent() const { return conditionals_sent_; }
+
  private:
   struct Change {
     Operation* operation;
@@ -53,6 +56,7 @@ class Writer {
 
   Client& client_;
   Reader& reader_;
+  std::uint64_t conditionals_sent_ = 0;
 };
 
 }  // namespace cachestore::detail::memcached

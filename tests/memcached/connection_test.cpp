@@ -30,7 +30,8 @@ TEST_CASE("a server that cannot be used is told apart from one that is down") {
   const auto error_from = [](std::uint16_t port) { return Rig(port, "shop", 5s).ping().error; };
   CHECK_THAT(error_from(Port().number()), Contains("refused"));
   CHECK_THAT(error_from(MemcachedServer({"-C"}).port()), Contains("without -C"));
-  CHECK_THAT(error_from(MemcachedServer({"-S"}).port()), Contains("SASL"));
+  // Turning SASL on leaves only the binary protocol.
+  CHECK_THAT(error_from(MemcachedServer({"-B", "binary"}).port()), Contains("SASL"));
   CHECK_THAT(error_from(RedisServer().port()), Contains("not in memcached's text protocol"));
 
   const TempDirectory directory;

@@ -40,7 +40,7 @@ TEST_CASE("random batches and clears agree with a plain map") {
   Rig rig(server.port());
   Rig peer(server.port());
   std::map<std::string, std::string> model;
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+  std::mt19937 random(1);
   const auto pick = [&](const auto& choices) { return choices.at(random() % choices.size()); };
   const std::array keys{"shop:a"sv, "shop:b c"sv, "shop:\r\n"sv, "shop:d:e"sv, "shop:f"sv, "shop:g"sv};
   const std::array values{""sv, "x"sv, "xy"sv, "y"sv};
