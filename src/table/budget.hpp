@@ -15,10 +15,10 @@
 
 #include "platform/thread_slot.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 /// An amount of what is bounded.
-struct Load {
+struct Amount {
   std::size_t entries = 0;
   std::size_t bytes = 0;
 };
@@ -27,14 +27,14 @@ class alignas(cache_line) Budget {
  public:
   /// One shard's part.
   struct Account {
-    Load used;
-    Load reserved;
+    Amount used;
+    Amount reserved;
   };
 
   explicit Budget(const MemoryConfig& limits)
       : limit_{.entries = limits.max_entries.value_or(std::numeric_limits<std::size_t>::max()), .bytes = limits.size} {}
 
-  [[nodiscard]] const Load& limit() const { return limit_; }
+  [[nodiscard]] const Amount& limit() const { return limit_; }
   [[nodiscard]] std::size_t entries() const { return entries_.load(); }
 
   /// Whether the table would be past a bound once the account is settled.
@@ -59,9 +59,9 @@ class alignas(cache_line) Budget {
   }
 
  private:
-  Load limit_;
+  Amount limit_;
   std::atomic<std::size_t> entries_{0};
   std::atomic<std::size_t> bytes_{0};
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

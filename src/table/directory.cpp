@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 Directory::Directory() {
   levels_.push_back(std::make_unique<Level>(Level{.depth = 0, .entries = std::vector<Entry>(1)}));
@@ -33,4 +33,4 @@ void Directory::publish(HashRange range, Shard& shard, Index index) {
   }
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

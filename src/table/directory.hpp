@@ -20,7 +20,7 @@
 #include "table/index.hpp"
 #include "table/spin_lock.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 class Shard;
 
@@ -67,4 +67,4 @@ class Directory {
   std::vector<std::unique_ptr<Level>> levels_;
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 namespace {
 
 using Area = Node::Area;
@@ -171,4 +171,4 @@ void Eviction::split(HashRange range, Eviction& other) {
   }
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

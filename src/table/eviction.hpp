@@ -22,7 +22,7 @@
 #include "table/ring.hpp"
 #include "table/usage.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 class Eviction {
  public:
@@ -81,4 +81,4 @@ class Eviction {
   UsageClock& clock_;
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 void ExpirySchedule::add(Shard& shard) {
   const std::lock_guard lock(lock_);
@@ -25,4 +25,4 @@ void ExpirySchedule::publish() {
   if (earliest_.load() != deadline) earliest_ = deadline;
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

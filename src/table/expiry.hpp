@@ -20,7 +20,7 @@
 #include "table/reclamation.hpp"
 #include "table/spin_lock.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 class Shard;
 
@@ -71,4 +71,4 @@ Instant sweep_expired(Index index, Instant now, const Unlinked& unlinked, Remove
   return earliest;
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 /// A key's hash. Each use takes its own bits, so that none skews another.
 struct Hash {
@@ -36,4 +36,4 @@ class Hasher {
   std::uint64_t seed_;
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

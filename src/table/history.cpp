@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 namespace {
 
 /// A range of a record's bits.
@@ -60,4 +60,4 @@ std::optional<History::Memory> History::recall(Hash hash, unsigned now) {
                 .distance = (steps - steps_field.in(record)) & steps_field.mask()};
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

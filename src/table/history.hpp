@@ -14,7 +14,7 @@
 #include "table/hash.hpp"
 #include "table/usage.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 class History {
  public:
@@ -50,4 +50,4 @@ class History {
   std::array<Odometer, 2> odometers_{};
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

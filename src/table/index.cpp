@@ -5,7 +5,7 @@
 #include <memory>
 #include <new>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 namespace {
 
 constexpr std::size_t bytes_per_bucket = sizeof(Index::Bucket) + sizeof(Instant);
@@ -57,4 +57,4 @@ void Index::remove(Hash hash, Position at) const {
   }
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

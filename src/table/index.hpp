@@ -23,7 +23,7 @@
 #include "table/node.hpp"
 #include "table/reclamation.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 /// A handle that owns nothing and fits in a word, so that it can be published in one store.
 class Index {
@@ -136,4 +136,4 @@ class Index {
   std::byte* tagged_ = nullptr;
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

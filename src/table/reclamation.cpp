@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 namespace {
 
 constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
@@ -120,4 +120,4 @@ void Reclaimer::unlock() {
   for (Stripe& stripe : stripes_) stripe.lock.unlock();
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

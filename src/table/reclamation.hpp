@@ -19,7 +19,7 @@
 #include "table/ring.hpp"
 #include "table/spin_lock.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 struct alignas(cache_line) Epoch {
   std::atomic<std::uint64_t> number{1};
@@ -105,4 +105,4 @@ class Reclaimer {
   std::array<Stripe, 16> stripes_;  // Each thread keeps to one, and so mostly has its cache lines to itself.
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

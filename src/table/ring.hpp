@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 /// A queue in one array that follows its length. Unlike `std::deque` it allocates nothing when new or when steady.
 template <class T>
@@ -48,4 +48,4 @@ class Ring {
   std::uint32_t size_ = 0;
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

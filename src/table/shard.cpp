@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 namespace {
 
 // A shard's policy needs some hundreds of keys to judge well. The first splits come early, to spread the writers.
@@ -172,4 +172,4 @@ void Shard::add_stats(Stats& stats) const {
   stats.bytes += account_.used.bytes + pinned_bytes_;
 }
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

@@ -27,7 +27,7 @@
 #include "table/reclamation.hpp"
 #include "table/spin_lock.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 /// What the shards of one table have in common.
 struct Commons {
@@ -102,4 +102,4 @@ class alignas(cache_line) Shard {
   std::atomic<Shard*> next_{nullptr};
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

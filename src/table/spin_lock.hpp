@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 /// A lock for sections that last well under a microsecond. Unlocking is a plain store, as no waiter needs waking.
 class SpinLock {
@@ -42,4 +42,4 @@ class SpinLock {
   std::atomic<bool> locked_{false};
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts

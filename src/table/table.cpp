@@ -53,7 +53,7 @@ void Table::finish(std::unique_lock<Shard>& lock, Unlinked& unlinked) {
 
 Status Table::put(std::string_view key, std::string_view bytes, Instant expires, bool pinned, Condition condition,
                   std::string_view expected) try {
-  const Load& limit = commons_.budget.limit();
+  const auto& limit = commons_.budget.limit();
   if (key.size() > Node::max_key_size || bytes.size() > Node::max_bytes_size ||
       Node::charge_for(key.size() + bytes.size()) > limit.bytes || limit.entries == 0) {
     return Status::refused;

@@ -20,6 +20,8 @@
 
 namespace cachestore::detail {
 
+using table_parts::ReadGuard;
+
 /// The bounded in-process map behind the memory store and the local tier. Readers take no lock.
 class Table {
  public:
@@ -55,6 +57,12 @@ class Table {
   void add_stats(Stats& stats) const;
 
  private:
+  using Commons = table_parts::Commons;
+  using Hash = table_parts::Hash;
+  using Index = table_parts::Index;
+  using Shard = table_parts::Shard;
+  using Unlinked = table_parts::Unlinked;
+
   /// Owns the list of shards.
   struct Shards {
     explicit Shards(Commons& commons) : first(commons) {}
@@ -89,7 +97,7 @@ class Table {
   std::atomic<Instant> tidy_due_{forever};
   mutable Shards shards_{commons_};
   alignas(cache_line) std::atomic<Shard*> eviction_cursor_{&shards_.first};
-  Reclaimer reclaimer_;
+  table_parts::Reclaimer reclaimer_;
   ForkHooks fork_hooks_{[this] { lock_all(); }, [this] { unlock_all(); }, [this] { unlock_all(); }};
   Worker worker_{[this] { return tidy(); }};
 };

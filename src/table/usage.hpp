@@ -15,7 +15,7 @@
 #include "platform/thread_slot.hpp"
 #include "table/node.hpp"
 
-namespace cachestore::detail {
+namespace cachestore::detail::table_parts {
 
 struct Usage {
   static constexpr unsigned tick_mask = 0x7FF;
@@ -72,4 +72,4 @@ class UsageClock {
   alignas(cache_line) std::atomic<std::uint64_t> progress_{0};
 };
 
-}  // namespace cachestore::detail
+}  // namespace cachestore::detail::table_parts
