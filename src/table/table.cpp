@@ -38,7 +38,7 @@ Table::Table(const MemoryConfig& limits, WallClock clock)
 
 Table::~Table() = default;
 
-std::unique_lock<Shard> Table::lock_shard(Hash hash) {
+std::unique_lock<Table::Shard> Table::lock_shard(Hash hash) {
   while (true) {
     std::unique_lock lock(commons_.directory.shard_for(hash));
     if (lock.mutex()->owns(hash)) return lock;
@@ -173,7 +173,7 @@ void Table::make_room(Instant now, const Node* spared) {
   }
 }
 
-Shard& Table::next_crowded_shard() {
+Table::Shard& Table::next_crowded_shard() {
   constexpr int candidates = 4;
   Shard* shard = eviction_cursor_.load();
   Shard* most_crowded = shard;
