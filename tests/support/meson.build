@@ -4,7 +4,7 @@ catch2 = dependency('catch2')
 # Servers, processes and the fault proxy. Free of Catch2, so that benchmarks can use them.
 support_lib = static_library(
   'support',
-  files('fault_proxy.cpp', 'process.cpp', 'proxy_link.cpp', 'servers.cpp', 'socket.cpp'),
+  files('fault_proxy.cpp', 'process.cpp', 'proxy_link.cpp', 'redis_topologies.cpp', 'servers.cpp', 'socket.cpp'),
   include_directories: tests_include,
   dependencies: [dependency('threads'), dependency('fmt')],
 )
