@@ -175,7 +175,6 @@ void Client::fail(memcached_return_t code) const {
       throw LinkError("it refused a request, as memcached does when it requires a password, which is not supported",
                       false);
     case MEMCACHED_SERVER_MEMORY_ALLOCATION_FAILURE: throw LinkError("it is out of memory", false);
-    case MEMCACHED_HOST_LOOKUP_FAILURE: throw LinkError("its host name was not found", false);
     case MEMCACHED_PROTOCOL_ERROR:
     case MEMCACHED_UNKNOWN_READ_FAILURE: throw LinkError("its answer is not in memcached's text protocol", false);
     default: throw LinkError(memcached_strerror(handle_.get(), code), false);

@@ -4,8 +4,12 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <unordered_set>
+
+#include "memcached/addresses.hpp"
+#include "memcached/key.hpp"
 
 namespace cachestore::detail::memcached {
 namespace {
@@ -63,7 +67,7 @@ Connection::Ending Link::attempt(Batch batch, Deadline deadline) {
   const std::uint64_t answers_before = session_ ? session_->client.answers() : 0;
   for (Operation* operation : batch) operation->status = Status::failed;
   try {
-    if (!session_) connect();
+    if (!session_) connect(deadline);
     run(batch, deadline);
     return Ending::clean;
   } catch (const LinkError& error) {
@@ -74,7 +78,24 @@ Connection::Ending Link::attempt(Batch batch, Deadline deadline) {
   }
 }
 
-void Link::connect() { session_ = std::make_unique<Session>(shared_, shared_.endpoint, watchdog_); }
+void Link::connect(Deadline deadline) {
+  const std::vector<Endpoint> addresses = addresses_of(shared_.endpoint, deadline);
+  auto untried = std::ssize(addresses);
+  for (const Endpoint& address : addresses) {
+    session_ = std::make_unique<Session>(shared_, address, watchdog_);
+    if (untried == 1) return;
+    // The last address needs no trial. Each of the others gets its share of the time.
+    const Deadline now = Deadline::clock::now();
+    session_->client.set_deadline(now + (deadline - now) / untried--);
+    try {
+      std::vector<Item> nothing;
+      session_->client.get(std::array{unused_key}, nothing);
+      return;
+    } catch (const LinkError&) {
+      continue;
+    }
+  }
+}
 
 void Link::run(Batch batch, Deadline deadline) {
   session_->client.set_deadline(deadline);

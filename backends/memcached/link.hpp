@@ -40,7 +40,7 @@ class Link final : public Connection {
   };
 
   Ending attempt(Batch batch, Deadline deadline);
-  void connect();
+  void connect(Deadline deadline);
   void run(Batch batch, Deadline deadline);
 
   Shared& shared_;

@@ -1,4 +1,5 @@
 sources += files(
+  'addresses.cpp',
   'backend.cpp',
   'client.cpp',
   'envelope.cpp',
