@@ -37,7 +37,7 @@ class Directory {
  public:
   Directory();
 
-  /// Needs a `ReadGuard`.
+  /// Needs a `ReadGuard`, unless it is only for a prefetch.
   [[nodiscard]] Index index_for(Hash hash) const { return entry_for(hash).index.load(); }
   /// The shard that owned the hash a moment ago.
   [[nodiscard]] Shard& shard_for(Hash hash) const { return *entry_for(hash).shard.load(); }

@@ -32,7 +32,12 @@ void Eviction::add(Index index, HashRange range, Hash hash, Node& node, Node* ol
     clock_.record_access(node);
     remove(*old);
   } else if (node.marks().pinned) {
+    // While the key loads, fetch what its arrival will need.
     history_.prefetch(hash);
+    if (!window_.empty()) {
+      history_.prefetch(window_[0]);
+      index.prefetch_candidate(window_[0]);
+    }
   } else {
     admit(index, range, hash, node);
   }
@@ -100,6 +105,7 @@ void Eviction::promote(Node& node) {
 
 Eviction::Victim Eviction::pop_window(Index index) {
   const Hash hash = window_.pop();
+  if (!window_.empty()) index.prefetch(window_[0]);
   const auto is_queued = [&](Node& node) { return node.marks().area == Area::window && hasher_(node.key()) == hash; };
   return {.at = index.search(hash, is_queued), .hash = hash};
 }

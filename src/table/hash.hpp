@@ -29,10 +29,17 @@ class Hasher {
   explicit Hasher(std::uint64_t seed) : seed_(seed) {}
 
   [[gnu::always_inline]] Hash operator()(std::string_view key) const {
-    return {XXH3_64bits_withSeed(key.data(), key.size(), seed_)};
+    constexpr std::size_t usual = 32;
+    return key.size() <= usual ? hash(key) : hash_out_of_line(key);
   }
 
  private:
+  // Where the key is known to be short, only the few instructions for short keys remain.
+  [[gnu::always_inline]] [[nodiscard]] Hash hash(std::string_view key) const {
+    return {XXH3_64bits_withSeed(key.data(), key.size(), seed_)};
+  }
+  [[gnu::noinline]] [[nodiscard]] Hash hash_out_of_line(std::string_view key) const { return hash(key); }
+
   std::uint64_t seed_;
 };
 

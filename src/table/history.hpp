@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "table/hash.hpp"
+#include "table/prefetch.hpp"
 #include "table/usage.hpp"
 
 namespace cachestore::detail::table_parts {
@@ -32,7 +33,7 @@ class History {
   /// Also forgets the key.
   std::optional<Memory> recall(Hash hash, unsigned now);
 
-  void prefetch(Hash hash) const { __builtin_prefetch(sets_.data() + hash.place(sets_.size())); }
+  void prefetch(Hash hash) const { prefetch_to_write(sets_.data() + hash.place(sets_.size())); }
 
  private:
   /// Records, the newest first. Zero is none.

@@ -31,6 +31,10 @@ Garbage Index::memory() const {
   return {.memory = buckets(), .size = bucket_count() * bytes_per_bucket, .is_node = false};
 }
 
+Index::Position Index::find_anywhere(Index index, Hash hash, std::string_view key) {
+  return index.search(hash, [key](const Node& node) { return node.has_key(key); });
+}
+
 Index::Position Index::insert(Hash hash, Node& node) const {
   for (std::size_t at = hash.place(bucket_count());; at = after(at)) {
     Bucket& bucket = buckets()[at];

@@ -21,6 +21,7 @@
 #include "platform/thread_slot.hpp"
 #include "table/hash.hpp"
 #include "table/node.hpp"
+#include "table/prefetch.hpp"
 #include "table/reclamation.hpp"
 
 namespace cachestore::detail::table_parts {
@@ -64,7 +65,7 @@ class Index {
     for (std::size_t left = count; left != 0; --left, at = after(at)) {
       const Bucket& bucket = buckets()[at];
       const std::uint64_t control = bucket.control.load();
-      for (std::uint64_t found = zero_bytes(control ^ (hash.tag() * low_bits)); found != 0; found &= found - 1) {
+      for (std::uint64_t found = tag_matches(control, hash); found != 0; found &= found - 1) {
         const std::uint32_t slot = first_slot(found);
         Node* const node = bucket.nodes[slot].load();
         if (node != nullptr && accepts(*node)) [[likely]] {
@@ -77,7 +78,33 @@ class Index {
   }
 
   [[gnu::always_inline]] [[nodiscard]] Position find(Hash hash, std::string_view key) const {
-    return search(hash, [key](const Node& node) { return node.has_key(key); });
+    // The first look settles nine searches in ten, and without the loops it is short enough to inline.
+    const auto at = static_cast<std::uint32_t>(hash.place(bucket_count()));
+    const Bucket& bucket = buckets()[at];
+    const std::uint64_t control = bucket.control.load();
+    if (const std::uint64_t found = tag_matches(control, hash); found != 0) [[likely]] {
+      const std::uint32_t slot = first_slot(found);
+      Node* const node = bucket.nodes[slot].load();
+      // The bytes that follow the key then arrive with it, not after it.
+      prefetch_after(node, cache_line);
+      prefetch_after(node, 2 * cache_line);
+      if (node != nullptr && node->has_key(key)) [[likely]] {
+        return {.node = node, .bucket = at, .slot = slot};
+      }
+    } else if (control < passed_once) {
+      return {};
+    }
+    return find_anywhere(*this, hash, key);
+  }
+
+  /// Starts to load the hash's bucket, for a change.
+  void prefetch(Hash hash) const { prefetch_to_write(buckets() + hash.place(bucket_count())); }
+
+  /// Starts to load the node that most likely has this hash.
+  void prefetch_candidate(Hash hash) const {
+    const Bucket& bucket = buckets()[hash.place(bucket_count())];
+    const std::uint64_t found = tag_matches(bucket.control.load(), hash);
+    if (found != 0) __builtin_prefetch(bucket.nodes[first_slot(found)].load());
   }
 
   /// The key must be absent, and the array must have room.
@@ -124,7 +151,13 @@ class Index {
   static constexpr std::uint64_t passed_once = std::uint64_t{1} << 56;
 
   // The lowest mark is exact. A higher one may be false, which costs a look at a node.
-  static std::uint64_t zero_bytes(std::uint64_t word) { return (word - low_bits) & ~word & high_bits; }
+  static std::uint64_t tag_matches(std::uint64_t control, Hash hash) {
+    const std::uint64_t differences = control ^ (hash.tag() * low_bits);
+    return (differences - low_bits) & ~differences & high_bits;
+  }
+
+  static Position find_anywhere(Index index, Hash hash, std::string_view key);
+
   static std::uint32_t first_slot(std::uint64_t marks) {
     return static_cast<std::uint32_t>(std::countr_zero(marks)) / 8;
   }

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "table/prefetch.hpp"
+
 namespace cachestore::detail::table_parts {
 namespace {
 
@@ -50,10 +52,12 @@ void Reclaimer::Stripe::take_safe(std::size_t most, Unlinked& taken) {
     bytes -= garbage.size;
     taken.add(garbage);
   }
+  // The next block will be freed and then filled by the next writes, and readers may still have it cached.
+  if (safe != 0) prefetch_to_write(queue[0].memory, std::min<std::size_t>(queue[0].size, 4 * cache_line));
 }
 
 Reclaimer::Reclaimer(std::size_t table_size)
-    : batch_bytes_(std::clamp<std::size_t>(table_size / 256, std::size_t{32} << 10, std::size_t{1} << 20)) {}
+    : batch_bytes_(std::clamp<std::size_t>(table_size / 256, std::size_t{32} << 10, std::size_t{128} << 10)) {}
 
 Reclaimer::~Reclaimer() {
   for (Stripe& stripe : stripes_) {

@@ -49,6 +49,9 @@ class alignas(cache_line) Shard {
   Shard& operator=(const Shard&) = delete;
   ~Shard();
 
+  /// Starts to load what a write will change. It needs no lock.
+  void prefetch() const { prefetch_to_write(this, 3 * cache_line); }
+
   void lock() { lock_.lock(); }
   void unlock() { lock_.unlock(); }
 

@@ -59,6 +59,8 @@ Status Table::put(std::string_view key, std::string_view bytes, Instant expires,
     return Status::refused;
   }
   const Hash hash = commons_.hasher(key);
+  commons_.directory.shard_for(hash).prefetch();
+  commons_.directory.index_for(hash).prefetch(hash);
   Node::Owner node = Node::make(key, bytes, expires, pinned);
   if (node == nullptr) return Status::refused;
   const Node* const written = node.get();
