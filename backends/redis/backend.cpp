@@ -10,6 +10,7 @@
 #include "layers/replay.hpp"
 #include "redis/cluster.hpp"
 #include "redis/node.hpp"
+#include "redis/scripts.hpp"
 #include "redis/sentinel.hpp"
 #include "redis/tracker.hpp"
 
@@ -81,6 +82,7 @@ std::shared_ptr<Backend> make_topology(const RedisConfig& config, const std::sha
 
 std::shared_ptr<Backend> make_redis_backend(const RedisConfig& config, std::shared_ptr<Reporter> reporter) {
   redis::validate_redis(config);
+  redis::prepare_scripts();
   std::shared_ptr<Backend> topology = redis::make_topology(config, reporter);
   const Replay::Settings settings{.prefix = key_prefix(config.client), .timeout = config.client.timeout.millis()};
   return std::make_shared<Replay>(std::move(topology), settings, std::move(reporter));

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "redis/tls.hpp"
+
 // No script has a shebang, with which a full server would refuse it even to delete. Each uses pcall and returns an
 // error as it came, because some versions reword one that is raised. So a key of another type gives WRONGTYPE.
 
@@ -44,6 +46,7 @@ static_assert(counter_layout::marker_size == 6 && counter_layout::expiry_offset 
               "the script spells out this layout");
 
 Script script_of(std::string_view body) {
+  start_openssl();
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
   SHA1(reinterpret_cast<const unsigned char*>(body.data()), body.size(), digest.data());
   return {body, fmt::format("{:02x}", fmt::join(digest, ""))};
@@ -63,6 +66,8 @@ const Scripts& scripts() {
 }
 
 }  // namespace
+
+void prepare_scripts() { scripts(); }
 
 const Script& conditional_script(Condition condition) {
   if (condition == Condition::equals) return scripts().equals;

@@ -12,6 +12,9 @@ struct Script {
   std::string digest;  ///< For EVALSHA.
 };
 
+/// Computes the digests now. At first use, a fork could catch another thread in the middle of it.
+void prepare_scripts();
+
 /// For `equals`, `ends_with` and `foreign`. Takes the expected bytes, a command, and its arguments after the key.
 /// Answers as that command does, or nil when the condition does not hold.
 const Script& conditional_script(Condition condition);

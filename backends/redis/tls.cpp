@@ -5,6 +5,7 @@
 #include <openssl/x509v3.h>
 #include <poll.h>
 
+#include <mutex>
 #include <system_error>
 #include <utility>
 
@@ -33,7 +34,10 @@ void require_loaded(int result, std::string_view option, std::string_view path, 
 }  // namespace
 
 TlsContext::TlsContext(const TlsConfig& config)
-    : context_(SSL_CTX_new(TLS_client_method()), SSL_CTX_free), server_name_(config.server_name) {
+    : context_(nullptr, SSL_CTX_free), server_name_(config.server_name), socket_method_(nullptr, BIO_meth_free) {
+  start_openssl();
+  socket_method_.reset(TlsSession::make_socket_method());
+  context_.reset(SSL_CTX_new(TLS_client_method()));
   SSL_CTX* const context = context_.get();
   if (context == nullptr) throw ConfigError("cachestore: cannot set up TLS: " + take_openssl_error());
   ERR_clear_error();
@@ -65,10 +69,13 @@ TlsContext::TlsContext(const TlsConfig& config)
 }
 
 TlsSession::TlsSession(const TlsContext& context, const Socket& socket, const std::string& host, Patience patience)
-    : socket_(socket),
+    : fork_guard_(context.fork_guard_),
+      socket_(socket),
       name_(context.server_name_.empty() ? host : context.server_name_),
-      ssl_(SSL_new(context.context_.get()), SSL_free) {
-  BIO* const bio = ssl_ ? BIO_new(socket_method()) : nullptr;
+      ssl_(nullptr, Free{&fork_guard_}) {
+  std::unique_lock lock(fork_guard_);
+  ssl_.reset(SSL_new(context.context_.get()));
+  BIO* const bio = ssl_ ? BIO_new(context.socket_method_.get()) : nullptr;
   if (bio == nullptr) throw LinkError("cannot start TLS: " + take_openssl_error());
   BIO_set_data(bio, this);
   BIO_set_init(bio, 1);
@@ -83,30 +90,34 @@ TlsSession::TlsSession(const TlsContext& context, const Socket& socket, const st
     if (result == Transfer::Result::closed) {
       throw LinkError(fmt::format("closed the connection in the TLS handshake; {}", plain_text_cure));
     }
+    lock.unlock();
     socket_.await(SSL_want_write(ssl_.get()) ? POLLOUT : POLLIN, patience, timeout_cause.c_str());
+    lock.lock();
   }
 }
 
 // OpenSSL's own socket BIO calls write(), which raises SIGPIPE.
-const BIO_METHOD* TlsSession::socket_method() {
-  static const BIO_METHOD* const method = [] {
-    BIO_METHOD* const made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "cachestore socket");
-    if (made == nullptr) throw std::bad_alloc();
-    BIO_meth_set_write(made, [](BIO* bio, const char* bytes, int size) {
-      auto& self = *static_cast<TlsSession*>(BIO_get_data(bio));
-      return self.report_to_openssl(bio, self.socket_.send({bytes, static_cast<std::size_t>(size)}), BIO_FLAGS_WRITE);
-    });
-    BIO_meth_set_read(made, [](BIO* bio, char* buffer, int size) {
-      auto& self = *static_cast<TlsSession*>(BIO_get_data(bio));
-      // A record may take many reads, and only the first was given time to block.
-      const bool block = std::exchange(self.may_block_, false);
-      return self.report_to_openssl(bio, self.socket_.receive({buffer, static_cast<std::size_t>(size)}, block),
-                                    BIO_FLAGS_READ);
-    });
-    BIO_meth_set_ctrl(made, [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
-    return made;
-  }();
-  return method;
+BIO_METHOD* TlsSession::make_socket_method() {
+  BIO_METHOD* const made = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "cachestore socket");
+  if (made == nullptr) throw std::bad_alloc();
+  BIO_meth_set_write(made, [](BIO* bio, const char* bytes, int size) {
+    auto& self = *static_cast<TlsSession*>(BIO_get_data(bio));
+    return self.report_to_openssl(bio, self.socket_.send({bytes, static_cast<std::size_t>(size)}), BIO_FLAGS_WRITE);
+  });
+  BIO_meth_set_read(made, [](BIO* bio, char* buffer, int size) {
+    auto& self = *static_cast<TlsSession*>(BIO_get_data(bio));
+    // A record may take many reads, and only the first was given time to block.
+    const bool block = std::exchange(self.may_block_, false);
+    return self.report_to_openssl(bio, self.socket_.receive({buffer, static_cast<std::size_t>(size)}, block),
+                                  BIO_FLAGS_READ);
+  });
+  BIO_meth_set_ctrl(made, [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
+  return made;
+}
+
+void TlsSession::Free::operator()(SSL* ssl) const {
+  const std::lock_guard lock(*fork_guard);
+  SSL_free(ssl);
 }
 
 void TlsSession::expect_name() {
@@ -140,9 +151,13 @@ Transfer TlsSession::send(std::string_view bytes) {
 Transfer TlsSession::receive(std::span<char> buffer, bool block) {
   std::size_t size = 0;
   ERR_clear_error();
-  may_block_ = block;
+  // TLS 1.3 ends its handshake with tickets, which come before the first reply.
+  std::unique_lock lock(fork_guard_, std::defer_lock);
+  if (!has_received_) lock.lock();
+  may_block_ = block && has_received_;
   const int result = SSL_read_ex(ssl_.get(), buffer.data(), buffer.size(), &size);
   may_block_ = false;
+  if (result == 1) has_received_ = true;
   return transfer_of(result, size);
 }
 
