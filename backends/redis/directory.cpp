@@ -110,6 +110,7 @@ void Directory::publish(Layout layout) {
       const bool is_new = routes_ ? std::ranges::count(routes_->layout.primaries, primary) == 0 : reported_down_;
       if (is_new) newcomers.push_back(describe(primary));
     }
+    if (routes.layout.owners.empty()) depose_all_but(*routes.servers.front());
     routes_ = std::make_shared<const Routes>(std::move(routes));
     failure_.clear();
     answered_.notify_all();
@@ -145,9 +146,18 @@ void Directory::forget_unused() {
   if (tracked_servers() != tracked_) instruct_trackers(discovery_.name + ": a node no longer holds keys");
 }
 
+// Outside a cluster, an old primary sends nobody on: what it may yet confirm is lost, so callers stop waiting for it.
+void Directory::depose_all_but(const Server& primary) {
+  for (Known& each : known_) {
+    if (each.server.get() == &primary) continue;
+    each.is_deposed = true;
+    each.server->node().cancel();
+  }
+}
+
 Directory::Known& Directory::known_at(const Endpoint& endpoint) {
-  const auto found =
-      std::ranges::find_if(known_, [&](const Known& each) { return each.server->node().endpoint() == endpoint; });
+  const auto found = std::ranges::find_if(
+      known_, [&](const Known& each) { return !each.is_deposed && each.server->node().endpoint() == endpoint; });
   return found != known_.end() ? *found : known_.emplace_back(Known{std::make_shared<Server>(endpoint, settings_)});
 }
 

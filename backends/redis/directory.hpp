@@ -47,6 +47,7 @@ class Directory {
   struct Known {
     std::shared_ptr<Server> server;
     Deadline visited_until{};  ///< Until then it is tracked, primary or not.
+    bool is_deposed = false;   ///< Its calls were cancelled, and it only waits for them to end.
   };
 
   void run();
@@ -55,7 +56,8 @@ class Directory {
   void publish(Layout layout);
   void record_failure(const std::string& cause);
   void forget_unused();
-  // These three need the lock.
+  // These four need the lock.
+  void depose_all_but(const Server& primary);
   Known& known_at(const Endpoint& endpoint);
   [[nodiscard]] std::vector<Endpoint> tracked_servers() const;
   void instruct_trackers(const std::string& cause);

@@ -9,7 +9,7 @@
 
 namespace cachestore::detail::redis {
 
-/// How long to wait: until a deadline, or until the owner is being destroyed. Waits are cut into slices to notice the
+/// How long to wait: until a deadline, or until it is cancelled. Waits are cut into slices to notice the
 /// latter, since a descriptor to wake them with would be shared with forked children.
 struct Patience {
   static constexpr Millis slice{100};
@@ -21,7 +21,7 @@ struct Patience {
 
   /// How long the next wait may be. Throws when there may be none.
   [[nodiscard]] Millis next_slice(const char* timeout_cause) const {
-    if (cancelled->load(std::memory_order_relaxed)) throw LinkError("the connection is being closed");
+    if (cancelled->load(std::memory_order_relaxed)) throw LinkError("the store no longer uses it");
     const auto rest = std::chrono::ceil<Millis>(left());
     if (rest <= Millis(0)) throw LinkError(timeout_cause, LinkError::Kind::timed_out);
     return std::min(rest, slice);

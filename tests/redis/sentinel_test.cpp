@@ -1,3 +1,5 @@
+#include <future>
+
 #include "redis/rig.hpp"
 
 namespace cachestore::test {
@@ -56,6 +58,21 @@ TEST_CASE("a failover is followed while the old primary still takes writes", "[s
   REQUIRE(listener.watches(2));
   promoted.set("a:other", "v");
   CHECK(listener.hears_of("a:other"));
+}
+
+TEST_CASE("a failover frees a call that waits for the old primary", "[sentinel]") {
+  RedisSentinels sentinels;
+  RedisConfig config = config_for(sentinels);
+  config.client.timeout = 2min;
+  const Client client(config);
+  REQUIRE(client.ping().status == Status::done);
+  RedisNode& old = sentinels.primary();
+  old.must({"ACL", "SETUSER", "default", "-slaveof", "-replicaof", "-client|kill"});
+  old.must({"CLIENT", "PAUSE", "120000", "WRITE"});
+  auto put = std::async(std::launch::async, [&] { return client.put("k", "v"); });
+  CHECK(eventually([&] { return old.must({"CLIENT", "LIST"}).text.find("cmd=set ") != std::string::npos; }));
+  sentinels.fail_over();
+  CHECK_MENTIONS(put.get().error, "no longer uses it");
 }
 
 TEST_CASE("the last known primary serves while no sentinel answers", "[sentinel]") {
