@@ -1,0 +1,31 @@
+#include <cachestore/memoize.hpp>
+
+namespace cachestore::detail {
+namespace {
+
+std::string tag_of(const std::string& name) { return key("memoize", name); }
+
+std::string glob_literal(std::string_view text) {
+  std::string glob;
+  for (const char byte : text) glob.append({'\\', byte});
+  return glob;
+}
+
+}  // namespace
+
+MemoizedEntries::MemoizedEntries(CacheStore& store, Key name, Options options)
+    : store_(&store), name_(name.view()), options_(std::move(options)) {
+  if (name_.empty()) throw ConfigError("cachestore: memoize needs a name");
+  if (!options_.raw.value_or(false)) options_.tags.push_back(tag_of(name_));
+}
+
+Outcome MemoizedEntries::clear() const {
+  if (!options_.raw.value_or(false)) return store_->invalidate_tag(tag_of(name_));
+  // Raw values carry no tags, so they are found by their keys.
+  Outcome with_arguments = store_->erase_matched(glob_literal(key(name_)) + ":*");
+  Outcome without = store_->erase(key(name_), options_);
+  if (with_arguments.failed()) return with_arguments;
+  return without.failed() ? std::move(without) : Outcome(true);
+}
+
+}  // namespace cachestore::detail

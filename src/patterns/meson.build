@@ -1,0 +1,1 @@
+sources += files('memoize.cpp', 'refresh_queue.cpp', 'write_queue.cpp')
