@@ -1,1 +1,1 @@
-sources += files()
+sources += files('memory_backend.cpp', 'memory_store.cpp')

@@ -1,1 +1,1 @@
-sources += files()
+sources += files('null_store.cpp')

@@ -69,11 +69,12 @@ struct Operation {
   Instant now{};  ///< For `increment`.
 
   // Hints. A backend may ignore them all.
-  bool raw = false;          ///< Other clients read and write this key, so its bytes must be stored as they are.
-  bool pinned = false;       ///< The value holds a lease: better not evicted.
-  bool lookup = false;       ///< A caller's first read: it counts as an access, and may be answered in process.
-  bool invalidates = false;  ///< Unless this is confirmed, the key's present value must never be served.
-  bool quiet = false;        ///< An `erase` whose caller does not tell `done` from `absent`.
+  std::string_view neighbour{};  ///< When not empty, a key whose server should hold this one too.
+  bool raw = false;              ///< Other clients read and write this key, so its bytes must be stored as they are.
+  bool pinned = false;           ///< The value holds a lease: better not evicted.
+  bool lookup = false;           ///< A caller's first read: it counts as an access, and may be answered in process.
+  bool invalidates = false;      ///< Unless this is confirmed, the key's present value must never be served.
+  bool quiet = false;            ///< An `erase` whose caller does not tell `done` from `absent`.
 
   Status status = Status::failed;
   /// The backend's own. What a `get` leaves here comes back with a change on condition that the key is unchanged.

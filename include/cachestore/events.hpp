@@ -35,12 +35,13 @@ CACHESTORE_API std::string_view to_string(Event::Kind kind);
 
 /// One finished call, for tracing and metrics. Its views last until the listener returns.
 struct Trace {
+  /// Where several apply, as in a batch, it is the last in this list.
   enum class Result : std::uint8_t {
     hit,        ///< Every value came from the cache, fresh.
     stale_hit,  ///< An expired value was served.
     miss,       ///< A value was absent; for `fetch`, it was loaded.
-    done,       ///< A change took effect.
     no_effect,  ///< A change had nothing to do.
+    done,       ///< A change took effect.
     failed,     ///< A server's trouble or a refused value touched the call.
     threw,      ///< The call ended in an exception.
   };

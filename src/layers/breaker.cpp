@@ -27,6 +27,10 @@ Breaker::Breaker(std::shared_ptr<Backend> server, std::string name, Millis timeo
 
 void Breaker::execute(Batch batch, Deadline deadline) {
   if (batch.empty()) return;
+  if (deadline == no_time_left) {  // It says nothing about this server.
+    fail_all(batch, "the call has spent its timeout");
+    return;
+  }
   if (batch.front()->kind != Operation::Kind::ping) {
     if (const auto cause = refusal()) {
       fail_all(batch, *cause);

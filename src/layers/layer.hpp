@@ -7,6 +7,9 @@
 
 namespace cachestore::detail {
 
+/// The deadline of a call that has spent its timeout. Its operations fail unsent, and invalidations are remembered.
+inline constexpr Deadline no_time_left{};
+
 /// A backend in front of another. It passes on whatever it does not override.
 class Layer : public Backend {
  public:

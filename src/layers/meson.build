@@ -1,1 +1,1 @@
-sources += files('breaker.cpp', 'fanout.cpp', 'pool.cpp', 'replay.cpp', 'ticket.cpp')
+sources += files('breaker.cpp', 'fanout.cpp', 'local_tier.cpp', 'pool.cpp', 'replay.cpp', 'scopes.cpp', 'ticket.cpp')

@@ -1,1 +1,21 @@
-sources += files()
+sources += files(
+  'backend_store.cpp',
+  'cache_store.cpp',
+  'call.cpp',
+  'counters.cpp',
+  'edit.cpp',
+  'engine.cpp',
+  'fetch.cpp',
+  'flights.cpp',
+  'loading.cpp',
+  'reads.cpp',
+  'removal.cpp',
+  'resident.cpp',
+  'settings.cpp',
+  'slot.cpp',
+  'tags.cpp',
+  'updates.cpp',
+  'values.cpp',
+  'waiting.cpp',
+  'writes.cpp',
+)

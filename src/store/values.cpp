@@ -1,0 +1,120 @@
+#include "store/values.hpp"
+
+#include <fmt/format.h>
+
+#include <cachestore/errors.hpp>
+
+#include "entry/compression.hpp"
+#include "store/rules.hpp"
+
+namespace cachestore::detail {
+namespace {
+
+std::string_view describe(ValueKind kind) {
+  switch (kind) {
+    case ValueKind::text: return "text";
+    case ValueKind::boolean: return "a bool";
+    case ValueKind::integer: return "an integer";
+    case ValueKind::floating: return "a floating-point number";
+    case ValueKind::nil: return "an empty optional";
+    case ValueKind::optional: return "a nested optional";
+    case ValueKind::list: return "a vector";
+    case ValueKind::fields: return "Fields";
+    case ValueKind::json: return "JSON";
+    case ValueKind::msgpack: return "MessagePack";
+    case ValueKind::raw: return "a raw value";
+    default: return "a value with its own codec";
+  }
+}
+
+std::optional<std::string> decode(Receiver& receiver, std::size_t position, Entry entry) {
+  std::string buffer;
+  if (!decompress(entry, buffer)) return "the entry's compressed value is damaged";
+  if (entry.kind != ValueKind::counter) return decode(receiver, position, Payload{entry.kind, entry.payload});
+  return decode(receiver, position, Payload{ValueKind::integer, to_decimal(count_of(entry))});
+}
+
+std::string refuse(Call& call, std::string_view key, std::string reason) {
+  call.report(Event::Kind::not_stored, key, reason);
+  return reason;
+}
+
+std::string too_large(std::size_t size, std::size_t limit) {
+  return fmt::format("the value is too large: {} bytes, and the limit is {}", size, limit);
+}
+
+}  // namespace
+
+std::string describe(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& known) {
+    return known.what();
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
+}
+
+void throw_wrong_batch_size(std::size_t asked, std::size_t returned) {
+  throw BatchError(fmt::format("cachestore: the block was given {} keys and returned values for {}", asked, returned));
+}
+
+std::optional<std::string> decode(Receiver& receiver, std::size_t position, Payload payload) {
+  std::string cause;
+  try {
+    if (receiver.decode(position, payload)) return std::nullopt;
+  } catch (...) {
+    cause = ": " + describe(std::current_exception());
+  }
+  return fmt::format("the key holds {}, which does not read as the type asked for{}", describe(payload.kind), cause);
+}
+
+bool deliver(Call& call, Slot& slot, Receiver& receiver, Instant now) {
+  if (auto fault = decode(receiver, slot.position, *slot.entry)) {
+    if (!std::exchange(slot.reported, true)) call.report(Event::Kind::bad_entry, slot.key, std::move(*fault));
+    return false;
+  }
+  if (receiver.due != nullptr && slot.entry->refresh_at <= now) receiver.due->positions.push_back(slot.position);
+  return true;
+}
+
+void Encoded::encode(Call& call, Encoder encoder, std::size_t position) {
+  try {
+    payload = encoder(position, call.settings.raw, buffer);
+  } catch (...) {
+    refusal = refuse(call, call.keys[position], "the value cannot be encoded: " + describe(std::current_exception()));
+  }
+}
+
+Entry new_entry(const Settings& settings, Payload payload, Millis lifetime, Instant now) {
+  Entry entry{.kind = payload.kind, .version = settings.version, .payload = payload.bytes};
+  start_life(entry, settings, lifetime, now);
+  if (entry.kind != ValueKind::counter) entry.refresh_at = after(now, settings.refresh_after);
+  return entry;
+}
+
+Packed pack(Call& call, std::string_view key, Entry entry, Instant now) {
+  const std::size_t plain_size = entry.payload.size() + entry.version.value_or("").size() + entry.stamps.size();
+  if (plain_size > max_value_size) return {.refusal = refuse(call, key, too_large(plain_size, max_value_size))};
+
+  const Backend::Traits& traits = call.engine.traits;
+  std::string compressed;
+  if (call.settings.compress && !traits.in_process && entry.kind != ValueKind::raw) compress(entry, compressed);
+  Packed packed = repack(call, entry, now);
+  if (traits.max_value_size < max_value_size && packed.bytes.size() > traits.max_value_size) {
+    return {.refusal = refuse(call, key, too_large(packed.bytes.size(), traits.max_value_size))};
+  }
+  return packed;
+}
+
+Packed repack(const Call& call, const Entry& entry, Instant now) {
+  if (entry.kind == ValueKind::raw) return {std::string(entry.payload), time_until(entry.fresh_until, now)};
+  return {serialize(entry, call.engine.checksum), ttl_of(entry, now)};
+}
+
+Millis draw_lifetime(Call& call, std::optional<Duration> chosen, Instant now) {
+  const std::uint64_t random = call.settings.jitter > Millis(0) ? call.engine.scheduler.random() : 0;
+  return jittered_lifetime(call.settings, chosen, now, random);
+}
+
+}  // namespace cachestore::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+// Between the caller's values and a key's bytes.
+
+#include <exception>
+#include <optional>
+#include <string>
+
+#include <cachestore/detail/transfer.hpp>
+
+#include "entry/entry.hpp"
+#include "store/call.hpp"
+#include "store/slot.hpp"
+
+namespace cachestore::detail {
+
+/// Gives the slot's value to the caller. False, and reported once, when it is not of the caller's type.
+bool deliver(Call& call, Slot& slot, Receiver& receiver, Instant now);
+
+/// Gives a payload to the caller. Returns why not, if so.
+std::optional<std::string> decode(Receiver& receiver, std::size_t position, Payload payload);
+
+/// Bytes for a key, or the reported reason why there are none.
+struct Packed {
+  std::string bytes{};
+  Millis ttl{};
+  std::string refusal{};
+
+  [[nodiscard]] bool refused() const { return !refusal.empty(); }
+};
+
+/// The caller's value as a payload, which views the value or the buffer. On a refusal, its kind is `none`.
+struct Encoded {
+  Payload payload{};
+  std::string buffer{};
+  std::string refusal{};
+
+  void encode(Call& call, Encoder encoder, std::size_t position);
+};
+
+/// An entry for a new value, without its tags. The lifetime is positive.
+Entry new_entry(const Settings& settings, Payload payload, Millis lifetime, Instant now);
+
+/// Serializes an entry whose payload is the caller's: compressed if that pays, and within the limits.
+Packed pack(Call& call, std::string_view key, Entry entry, Instant now);
+
+/// Serializes an entry whose payload was already stored.
+Packed repack(const Call& call, const Entry& entry, Instant now);
+
+/// A lifetime for a value stored now, with its jitter.
+Millis draw_lifetime(Call& call, std::optional<Duration> chosen, Instant now);
+
+std::string describe(const std::exception_ptr& error);
+
+}  // namespace cachestore::detail
