@@ -65,19 +65,29 @@ Role role_in(Topology topology) {
 }
 
 std::shared_ptr<Backend> make_topology(const RedisConfig& config, const std::shared_ptr<Reporter>& reporter) {
-  const NodeSettings settings{.access = {.role = role_in(config.topology),
-                                         .credentials = config.credentials,
-                                         .database = config.database,
-                                         .tls = config.tls ? std::make_shared<TlsContext>(*config.tls) : nullptr,
-                                         .timeout = config.client.timeout.millis()},
-                              .pool = config.client.pool,
-                              .reporter = reporter};
+  const NodeSettings settings{.access = access_for(config), .pool = config.client.pool, .reporter = reporter};
   if (config.topology == Topology::cluster) return std::make_shared<Cluster>(config.servers, settings);
   if (config.topology == Topology::sentinel) return std::make_shared<Sentinel>(config, settings);
   return std::make_shared<SingleServer>(config.servers.front(), settings);
 }
 
 }  // namespace
+
+Access access_for(const RedisConfig& config) {
+  return {.role = role_in(config.topology),
+          .credentials = config.credentials,
+          .database = config.database,
+          .tls = config.tls ? std::make_shared<TlsContext>(*config.tls) : nullptr,
+          .timeout = config.client.timeout.millis()};
+}
+
+std::vector<Endpoint> find_primaries(const RedisConfig& config) {
+  if (config.topology == Topology::single) return config.servers;
+  const auto router =
+      std::static_pointer_cast<Router>(make_topology(config, std::make_shared<Reporter>([](const Event&) {})));
+  return router->primaries(after(Deadline::clock::now(), config.client.timeout.millis()));
+}
+
 }  // namespace redis
 
 std::shared_ptr<Backend> make_redis_backend(const RedisConfig& config, std::shared_ptr<Reporter> reporter) {

@@ -14,6 +14,9 @@ class Router : public Backend, public std::enable_shared_from_this<Router> {
   Outcome sweep(const Sweep& sweep) final;
   std::unique_ptr<Subscription> watch(std::string_view prefix, Watcher& watcher) final;
 
+  /// Throws `LinkError` while they are unknown.
+  std::vector<Endpoint> primaries(Deadline deadline) { return directory().routes(deadline)->layout.primaries; }
+
  protected:
   Router(const Discovery& discovery, const NodeSettings& settings);
 
