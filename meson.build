@@ -3,7 +3,7 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=both'],
 )
 
 public_include = include_directories('include')
@@ -41,6 +41,8 @@ internal_dep = declare_dependency(
   compile_args: private_args,
 )
 
+# Before 1.0, each minor version may change the ABI.
+abi_version = '0.1'
 exports = meson.current_source_dir() / 'src/exports.map'
 cachestore_lib = library(
   'cachestore',
@@ -50,14 +52,27 @@ cachestore_lib = library(
   link_depends: exports,
   link_language: 'cpp',
   version: meson.project_version(),
-  build_by_default: false,
+  soversion: abi_version,
+  install: true,
 )
 cachestore_dep = declare_dependency(
   link_with: cachestore_lib,
   include_directories: public_include,
   dependencies: dependency('threads'),
 )
+meson.override_dependency('cachestore', cachestore_dep)
 
-if get_option('tests') or get_option('benchmarks')
+subdir('packaging')
+
+cachestore_command = disabler()
+if get_option('command') and not meson.is_subproject()
+  subdir('src/cli')
+endif
+
+if get_option('tests') or get_option('benchmarks') or get_option('fuzz')
   subdir('tests')
+endif
+
+if get_option('example')
+  subdir('docs/examples/service')
 endif

@@ -8,8 +8,16 @@ if get_option('tests')
   subdir('memcached')
   subdir('faults')
   subdir('simulation')
+  subdir('soak')
+  subdir('cli')
+  subdir('docs')
+  subdir('consumer')
 endif
 
 if get_option('benchmarks')
   subdir('bench')
+endif
+
+if get_option('fuzz')
+  subdir('fuzz')
 endif
