@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <thread>
 #include <unordered_map>
 
@@ -49,8 +50,8 @@ std::vector<std::pair<Operation*, Redirection>> redirected_in(const Fanout::Shar
   if (!any_has(share.operations, Status::refused)) return redirected;
   const Endpoint& sender = static_cast<const Server*>(share.server)->node().endpoint();
   std::unordered_map<std::string_view, std::optional<Redirection>> latest;
-  for (auto each = share.operations.rbegin(); each != share.operations.rend(); ++each) {
-    Operation& operation = **each;
+  for (Operation* each : std::views::reverse(share.operations)) {
+    Operation& operation = *each;
     const auto own = operation.status == Status::refused ? parse_redirection(operation.error, sender) : std::nullopt;
     std::optional<Redirection>& of_key = latest.try_emplace(operation.key, own).first->second;
     if (!own) {

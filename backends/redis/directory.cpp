@@ -140,10 +140,11 @@ void Directory::forget_unused() {
   const auto is_used = [now = Deadline::clock::now()](const Known& each) {
     return each.server.use_count() > 1 || now < each.visited_until;
   };
-  const auto rest = std::stable_partition(known_.begin(), known_.end(), is_used);
+  const auto rest = std::partition(known_.begin(), known_.end(), is_used);
   unused.assign(std::make_move_iterator(rest), std::make_move_iterator(known_.end()));
   known_.erase(rest, known_.end());
-  if (tracked_servers() != tracked_) instruct_trackers(discovery_.name + ": a node no longer holds keys");
+  if (!std::ranges::is_permutation(tracked_servers(), tracked_))
+    instruct_trackers(discovery_.name + ": a node no longer holds keys");
 }
 
 // Outside a cluster, an old primary sends nobody on: what it may yet confirm is lost, so callers stop waiting for it.

@@ -13,6 +13,7 @@ sources += files(
   'directory.cpp',
   'link.cpp',
   'node.cpp',
+  'redis_store.cpp',
   'reply.cpp',
   'resolver.cpp',
   'router.cpp',

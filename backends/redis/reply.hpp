@@ -9,7 +9,7 @@
 
 #include "redis/link_error.hpp"
 
-struct redisReader;
+struct redisReader;  // NOLINT(readability-identifier-naming): hiredis names it.
 
 namespace cachestore::detail::redis {
 
