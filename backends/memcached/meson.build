@@ -6,6 +6,7 @@ sources += files(
   'handle.cpp',
   'key.cpp',
   'link.cpp',
+  'memcached_store.cpp',
   'reader.cpp',
   'ring.cpp',
   'server.cpp',

@@ -39,7 +39,8 @@ Ring::Ring(const std::vector<Endpoint>& endpoints, std::vector<std::shared_ptr<B
   memcached_behavior_set(continuum_.get(), MEMCACHED_BEHAVIOR_KETAMA_WEIGHTED, 1);
 }
 
-std::size_t Ring::position_of(std::string_view key) const {
+std::size_t Ring::position_of(const Operation& operation) const {
+  std::string_view key = operation.neighbour.empty() ? operation.key : operation.neighbour;
   std::string escaped;
   if (!is_plain(key)) key = escaped = wire_key(key);
   return memcached_generate_hash(continuum_.get(), key.data(), key.size());
@@ -47,7 +48,7 @@ std::size_t Ring::position_of(std::string_view key) const {
 
 void Ring::execute(Batch batch, Deadline deadline) {
   if (batch.size() == 1 && batch.front()->kind != Operation::Kind::ping) {
-    servers_[position_of(batch.front()->key)]->execute(batch, deadline);
+    servers_[position_of(*batch.front())]->execute(batch, deadline);
     return;
   }
   std::vector<Fanout::Share> shares;
@@ -57,7 +58,7 @@ void Ring::execute(Batch batch, Deadline deadline) {
     if (operation->kind == Operation::Kind::ping) {
       fanout_.ping(pointers_to(servers_), *operation, deadline);
     } else {
-      shares[position_of(operation->key)].operations.push_back(operation);
+      shares[position_of(*operation)].operations.push_back(operation);
     }
   }
   fanout_.execute(shares, deadline);

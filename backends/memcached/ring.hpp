@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include <cachestore/backend.hpp>
@@ -29,7 +28,7 @@ class Ring final : public Backend {
   void add_stats(Stats& stats) const override;
 
  private:
-  [[nodiscard]] std::size_t position_of(std::string_view key) const;
+  [[nodiscard]] std::size_t position_of(const Operation& operation) const;
 
   Handle continuum_ = make_handle();  ///< Never connects.
   std::vector<std::shared_ptr<Backend>> servers_;

@@ -24,10 +24,18 @@ bool is_sealed(const Operation& operation) { return is_put(operation) && !operat
 bool goes_alone(const Operation& operation, bool has_company) {
   if (is_quiet(&operation)) return false;
   if (operation.value.size() >= large_value) return true;
-  // A raw value has no write id, so reading it back cannot tell whose write won.
-  if (is_put(operation) && operation.raw && is_conditional(operation)) return true;
+  // A raw value has no write id, so reading it back cannot tell whose bytes they are.
+  if (is_put(operation) && operation.raw && is_conditional(operation) && !operation.quiet) return true;
   // A sealed value needs the records checked in any case, and reading it back does both in one trip.
   return !has_company && (is_conditional(operation) || !is_sealed(operation));
+}
+
+bool shows_effect(const Operation& posted, std::uint32_t write_id, const Sighting& sighting) {
+  const bool exists = sighting.cas != 0;
+  if (!is_put(posted)) return !exists;
+  // A refused `set` removes the old item, so any item is this one or a later one.
+  if (!is_conditional(posted)) return exists;
+  return posted.raw ? sighting.live && sighting.value == posted.value : sighting.write_id == write_id;
 }
 
 }  // namespace
@@ -199,13 +207,7 @@ void Writer::take_sighting(Change& change, const Sighting& sighting) {
     change.settle(change.was_live == false ? Status::absent : Status::done);
     return;
   }
-  const bool exists = sighting.cas != 0;
-  bool took_effect = !exists;
-  if (is_put(operation)) {
-    // A refused `set` removes the old item, so any item is this one or a later one.
-    took_effect = is_conditional(operation) ? sighting.write_id == change.write_id : exists;
-  }
-  if (!took_effect) {
+  if (!shows_effect(operation, change.write_id, sighting)) {
     change.alone = true;
   } else if (is_conditional(operation) || sighting.live || change.records_new || operation.raw) {
     change.settle(Status::done);

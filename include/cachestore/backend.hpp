@@ -74,7 +74,9 @@ struct Operation {
   bool pinned = false;           ///< The value holds a lease: better not evicted.
   bool lookup = false;           ///< A caller's first read: it counts as an access, and may be answered in process.
   bool invalidates = false;      ///< Unless this is confirmed, the key's present value must never be served.
-  bool quiet = false;            ///< An `erase` whose caller does not tell `done` from `absent`.
+  /// The caller cares only for the key's state afterwards: an `erase` may be `done` where nothing was, and a
+  /// conditional `put` where another caller stored the same bytes.
+  bool quiet = false;
 
   Status status = Status::failed;
   /// The backend's own. What a `get` leaves here comes back with a change on condition that the key is unchanged.

@@ -192,6 +192,7 @@ void Fetch::publish_raw(Items candidates) {
     if (mode_ != Mode::fetch || kind == Operation::Kind::erase) store.condition = Condition::none;
     store.value = packed.bytes;
     store.ttl = packed.ttl;
+    store.quiet = true;
     items.push_back(item);
   }
   call_.execute(stores);
