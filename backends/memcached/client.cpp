@@ -11,6 +11,7 @@ namespace cachestore::detail::memcached {
 namespace {
 
 constexpr std::size_t megabyte = std::size_t{1} << 20;
+constexpr Write no_op{.verb = Write::Verb::erase, .key = unused_key};
 
 std::size_t digits(std::uint64_t number) { return fmt::format_int(number).size(); }
 
@@ -44,6 +45,8 @@ void Client::set_deadline(Deadline deadline) {
 }
 
 void Client::get(std::span<const std::string_view> keys, std::vector<Item>& items) {
+  // A get tries to connect once for each key, and its later tries hide why the first failed.
+  if (answers_ == 0 && posted_ == 0) post(no_op);
   key_starts_.clear();
   key_sizes_.clear();
   std::size_t size = std::string_view("gets\r\n").size();
@@ -120,7 +123,7 @@ void Client::prepare_to_await(std::size_t request_size) {
   if (posted_ + request_size >= MEMCACHED_MAX_BUFFER) {
     const memcached_return_t code = posted_ > 0 ? memcached_flush_buffers(handle_.get()) : MEMCACHED_SUCCESS;
     if (code != MEMCACHED_SUCCESS) fail(code);
-    if (request_size % MEMCACHED_MAX_BUFFER == 0) post({.verb = Write::Verb::erase, .key = unused_key});
+    if (request_size % MEMCACHED_MAX_BUFFER == 0) post(no_op);
   }
   posted_ = 0;
 }
