@@ -1,5 +1,6 @@
 // Each way to depend on cachestore builds the program in project/, outside the checkout.
 
+#include <algorithm>
 #include <fstream>
 
 #include "support/build_tools.hpp"
@@ -124,12 +125,13 @@ TEST_CASE("the shared library exports only what the public headers name", "[pack
   std::istringstream symbols(output_of({{"nm", "-DCj", "--defined-only", installed().libdir + "/libcachestore.so"}}));
   int exported = 0;
   for (std::string symbol; std::getline(symbols, symbol); ++exported) {
-    const std::string name = symbol.substr(0, symbol.find_first_of("(<["));
     CAPTURE(symbol);
-    CHECK(mentions(name, "cachestore::"));
-    const std::string last = name.substr(name.find_last_of(":~") + 1);
-    // Constructors and operators need no declaration of their own.
-    CHECK((mentions(headers, last) || last.starts_with("operator")));
+    CHECK(mentions(symbol.substr(0, symbol.find_first_of("(<")), "cachestore::"));
+    const std::size_t start = std::min(symbol.find("cachestore::"), symbol.size());
+    std::string name = symbol.substr(start, symbol.find_first_of("(<[ ", start) - start);
+    std::ranges::replace_if(name, [](char c) { return c == ':' || c == '~'; }, ' ');
+    // An operator may be implicit.
+    for (const std::string& part : words(name)) CHECK((mentions(headers, part) || part.starts_with("operator")));
   }
   CHECK(exported > 0);
 }
