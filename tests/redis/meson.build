@@ -8,6 +8,7 @@ redis_tests = executable(
     'cluster_test.cpp',
     'connection_test.cpp',
     'operations_test.cpp',
+    'resolver_test.cpp',
     'rig.cpp',
     'sentinel_test.cpp',
     'store_test.cpp',
@@ -15,6 +16,7 @@ redis_tests = executable(
     'tracking_test.cpp',
   ),
   cpp_args: '-DREDIS_PAGE="@0@"'.format(meson.project_source_root() / 'docs/redis.md'),
+  link_args: '-Wl,--wrap=getaddrinfo',
   dependencies: test_dep,
 )
 
