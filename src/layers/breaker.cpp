@@ -91,7 +91,9 @@ void Breaker::record_failure(const std::string& cause) {
   }
   prober_.wake(probe_interval);
   if (is_news) {
-    reporter_->report({.kind = Event::Kind::server_down, .message = fmt::format("{} is down: {}", name_, cause)});
+    const std::string blame = name_ + ": ";
+    const std::string reason = cause.starts_with(blame) ? cause.substr(blame.size()) : cause;
+    reporter_->report({.kind = Event::Kind::server_down, .message = fmt::format("{} is down: {}", name_, reason)});
   }
 }
 
