@@ -1,7 +1,6 @@
 #include "table/index.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <new>
 
@@ -15,20 +14,24 @@ constexpr bool is_saturated(std::uint64_t control) { return control >> 56 == 0xF
 
 }  // namespace
 
-Index Index::make(std::size_t count) {
+Index Index::make(Heap& heap, std::size_t count) {
   constexpr std::size_t nodes_per_bucket = 4;
   const std::size_t size_code = std::min(count / (nodes_per_bucket * step), cache_line - 1);
-  void* const memory = std::aligned_alloc(cache_line, (size_code + 1) * step * bytes_per_bucket);
+  void* const memory = heap.allocate(((size_code + 1) * step * bytes_per_bucket) + cache_line);
   if (memory == nullptr) throw std::bad_alloc();
+  // The buckets start on a cache line, and the word before them leads back to the start of the memory.
+  const std::size_t padding = cache_line - (reinterpret_cast<std::uintptr_t>(memory) % cache_line);
   Index index;
-  index.tagged_ = static_cast<std::byte*>(memory) + size_code;
+  index.tagged_ = static_cast<std::byte*>(memory) + padding + size_code;
+  reinterpret_cast<void**>(index.buckets())[-1] = memory;
   std::uninitialized_value_construct_n(index.buckets(), index.bucket_count());
   std::ranges::uninitialized_fill(index.deadlines(), forever);
   return index;
 }
 
 Garbage Index::memory() const {
-  return {.memory = buckets(), .size = bucket_count() * bytes_per_bucket, .is_node = false};
+  return {
+      .memory = reinterpret_cast<void**>(buckets())[-1], .size = bucket_count() * bytes_per_bucket, .is_node = false};
 }
 
 Index::Position Index::find_anywhere(Index index, Hash hash, std::string_view key) {

@@ -47,7 +47,7 @@ class Index {
   static constexpr std::size_t max_count = 2560;
 
   /// An empty array for `count` nodes and some growth.
-  static Index make(std::size_t count);
+  static Index make(Heap& heap, std::size_t count);
   /// The array's memory, without the nodes.
   [[nodiscard]] Garbage memory() const;
 

@@ -9,12 +9,15 @@
 
 #include <cachestore/time.hpp>
 
+#include "table/heap.hpp"
+
 namespace cachestore::detail {
 
 /// A key, its bytes and their expiry in one allocation. None of them ever changes: a write makes a new node.
 class Node {
  public:
   struct Deleter {
+    table_parts::Heap* heap;
     void operator()(Node* node) const;
   };
   using Owner = std::unique_ptr<Node, Deleter>;
@@ -33,20 +36,22 @@ class Node {
   struct Marks {
     bool pinned : 1;
     Area area : 2;
+    bool moved : 1;  ///< A copy owns the attachment.
   };
 
   static constexpr std::size_t max_key_size = (std::size_t{1} << 24) - 1;
   static constexpr std::size_t max_bytes_size = (std::size_t{1} << 31) - 1;
 
   /// Null when memory has run out.
-  static Owner make(std::string_view key, std::string_view bytes, Instant expires, bool pinned);
+  static Owner make(table_parts::Heap& heap, std::string_view key, std::string_view bytes, Instant expires,
+                    bool pinned);
+  /// The same node elsewhere in memory, which the caller must link in place of this one. Null as for `make`.
+  Node* move(table_parts::Heap& heap);
 
-  /// What a key and bytes of this size in all cost a table: the allocator's block, and a share of index and history.
+  /// What a key and bytes of this size in all cost a table: the heap's block, and a share of index and history.
   static constexpr std::size_t charge_for(std::size_t size) {
-    constexpr std::size_t allocator_header = 8;
-    constexpr std::size_t granule = 16;
     constexpr std::size_t bookkeeping = 28;
-    return ((sizeof(Node) + size + allocator_header + granule - 1) & ~(granule - 1)) + bookkeeping;
+    return table_parts::Block::size_for(sizeof(Node) + size) + bookkeeping;
   }
 
   [[nodiscard]] std::string_view key() const { return {text(), key_size()}; }

@@ -1,7 +1,6 @@
 #include "table/reclamation.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <mutex>
 #include <thread>
@@ -24,17 +23,13 @@ bool is_any_reader_before(std::uint64_t epoch) {
 // Sealing reads every thread's slot, so a batch grows with their number.
 std::size_t batch_count() { return 64 + (4 * ThreadSlot::count()); }
 
-void free_all(const Unlinked& taken) {
-  for (const Garbage& garbage : taken.items()) garbage.free();
-}
-
 }  // namespace
 
-void Garbage::free() const {
+void Garbage::free(Heap& heap) const {
   if (is_node) {
-    Node::Deleter()(static_cast<Node*>(memory));
+    Node::Deleter{&heap}(static_cast<Node*>(memory));
   } else {
-    std::free(memory);
+    heap.free(memory);
   }
 }
 
@@ -56,13 +51,18 @@ void Reclaimer::Stripe::take_safe(std::size_t most, Unlinked& taken) {
   if (safe != 0) prefetch_to_write(queue[0].memory, std::min<std::size_t>(queue[0].size, 4 * cache_line));
 }
 
-Reclaimer::Reclaimer(std::size_t table_size)
-    : batch_bytes_(std::clamp<std::size_t>(table_size / 256, std::size_t{32} << 10, std::size_t{128} << 10)) {}
+Reclaimer::Reclaimer(Heap& heap, std::size_t table_size)
+    : heap_(heap),
+      batch_bytes_(std::clamp<std::size_t>(table_size / 256, std::size_t{32} << 10, std::size_t{128} << 10)) {}
 
 Reclaimer::~Reclaimer() {
   for (Stripe& stripe : stripes_) {
-    while (!stripe.queue.empty()) stripe.queue.pop().free();
+    while (!stripe.queue.empty()) stripe.queue.pop().free(heap_);
   }
+}
+
+void Reclaimer::free_all(const Unlinked& taken) {
+  for (const Garbage& garbage : taken.items()) garbage.free(heap_);
 }
 
 bool Reclaimer::retire(const Unlinked& unlinked) {
@@ -75,7 +75,7 @@ bool Reclaimer::retire(const Unlinked& unlinked) {
     stripe.bytes += garbage.size;
   }
   if (stripe.bytes <= batch_bytes_) {
-    // Freeing at the pace of allocation keeps the blocks in the allocator's fastest cache.
+    // Freeing at the pace of allocation keeps the blocks in the heap's cache.
     if (stripe.safe == 0 && stripe.queue.size() - stripe.sealed >= batch_count()) stripe.advance();
     stripe.take_safe(unlinked.items().size() + (stripe.safe > batch_count() ? 1 : 0), taken);
     lock.unlock();

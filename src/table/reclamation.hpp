@@ -42,13 +42,13 @@ class ReadGuard {
   std::uint64_t outer_;
 };
 
-/// Memory that no new reader can reach: a node, or else a block from `std::aligned_alloc`.
+/// Memory that no new reader can reach: a node, or else plain memory from the heap.
 struct Garbage {
   void* memory;
   std::size_t size : 63;
   bool is_node : 1;
 
-  void free() const;
+  void free(Heap& heap) const;
 };
 
 /// What one hold of a lock has unlinked.
@@ -72,7 +72,7 @@ class Unlinked {  // NOLINT(*-member-init): only the first `count_` items are re
 class Reclaimer {
  public:
   /// Garbage is kept to a small share of `table_size`, unless a reader stalls.
-  explicit Reclaimer(std::size_t table_size);
+  Reclaimer(Heap& heap, std::size_t table_size);
   Reclaimer(const Reclaimer&) = delete;
   Reclaimer& operator=(const Reclaimer&) = delete;
   ~Reclaimer();
@@ -101,6 +101,9 @@ class Reclaimer {
     void take_safe(std::size_t most, Unlinked& taken);
   };
 
+  void free_all(const Unlinked& taken);
+
+  Heap& heap_;
   std::size_t batch_bytes_;
   std::array<Stripe, 16> stripes_;  // Each thread keeps to one, and so mostly has its cache lines to itself.
 };

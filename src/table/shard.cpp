@@ -12,7 +12,10 @@ constexpr std::size_t most_keys(HashRange range) { return range.depth < 5 ? 1100
 }  // namespace
 
 Shard::Shard(Commons& commons, HashRange range, std::size_t count)
-    : eviction_(commons.hasher, commons.usage), commons_(commons), range_(range), index_(Index::make(count)) {}
+    : eviction_(commons.hasher, commons.usage),
+      commons_(commons),
+      range_(range),
+      index_(Index::make(commons_.heap, count)) {}
 
 Shard::Shard(Commons& commons) : Shard(commons, HashRange(), 0) {
   commons_.schedule.add(*this);
@@ -20,8 +23,8 @@ Shard::Shard(Commons& commons) : Shard(commons, HashRange(), 0) {
 }
 
 Shard::~Shard() {
-  index_.for_each([](Index::Position at) { Node::Deleter()(at.node); });
-  index_.memory().free();
+  index_.for_each([this](Index::Position at) { Node::Deleter{&commons_.heap}(at.node); });
+  index_.memory().free(commons_.heap);
 }
 
 void Shard::count_in(Node& node) {
@@ -102,6 +105,25 @@ void Shard::expire(Instant now, Unlinked& unlinked) {
                              [&](Index::Position at) { unlink(commons_.hasher(at.node->key()), at, unlinked); }));
 }
 
+bool Shard::evacuate(Unlinked& unlinked) {
+  const Heap::Draining draining(commons_.heap);
+  for (std::size_t bucket = 0; bucket < index_.bucket_count(); ++bucket) {
+    if (unlinked.is_full()) return false;
+    index_.for_each_in(bucket, [&](Index::Position at) {
+      if (Node* const copy = draining.holds(at.node) ? at.node->move(commons_.heap) : nullptr) {
+        index_.replace(at, *copy);
+        unlinked.add(*at.node);
+      }
+    });
+  }
+  if (draining.holds(index_.memory().memory)) {
+    // Rebuilding may throw, and so waits for a turn that has unlinked nothing.
+    if (!unlinked.items().empty()) return false;
+    rebuild(unlinked);
+  }
+  return true;
+}
+
 void Shard::report() {
   commons_.budget.settle(account_);
   crowding_.store(account_.used.entries << range_.depth, std::memory_order_relaxed);
@@ -120,7 +142,7 @@ void Shard::settle(Unlinked& unlinked) {
 }
 
 void Shard::rebuild(Unlinked& unlinked) {
-  const Index old = std::exchange(index_, Index::make(count_));
+  const Index old = std::exchange(index_, Index::make(commons_.heap, count_));
   old.for_each(
       [&](Index::Position at) { cover_expiry(index_, index_.insert(commons_.hasher(at.node->key()), *at.node)); });
   commons_.directory.publish(range_, *this, index_);
@@ -131,7 +153,7 @@ void Shard::split(Unlinked& unlinked) {
   // The large allocations come before any change. Each half is sized for half the keys, but has slots for nearly all.
   commons_.directory.reserve(range_.depth + 1);
   std::unique_ptr<Shard> made(new Shard(commons_, range_.half(1), count_ / 2));
-  const Index lower = Index::make(count_ / 2);
+  const Index lower = Index::make(commons_.heap, count_ / 2);
   divide(*made.release(), lower, unlinked);
 }
 

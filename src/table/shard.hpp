@@ -31,13 +31,14 @@ namespace cachestore::detail::table_parts {
 
 /// What the shards of one table have in common.
 struct Commons {
-  explicit Commons(const MemoryConfig& limits) : budget(limits) {}
+  explicit Commons(const MemoryConfig& limits) : budget(limits), heap(limits.size) {}
 
   Hasher hasher{random_bits()};
   Directory directory;
   UsageClock usage;
   alignas(cache_line) ExpirySchedule schedule;
   Budget budget;
+  Heap heap;
 };
 
 /// All but `next` and `crowding` need the lock.
@@ -73,6 +74,9 @@ class alignas(cache_line) Shard {
   [[nodiscard]] bool has_its_share() const;
   /// Removes some expired nodes.
   void expire(Instant now, Unlinked& unlinked);
+
+  /// Moves some nodes, and at last the index, out of draining regions. True when none is left to move.
+  bool evacuate(Unlinked& unlinked);
 
   /// Ends every change: reports to the budget, and resizes or splits. Positions and `owns` may not hold afterwards.
   void settle(Unlinked& unlinked);

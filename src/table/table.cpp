@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 // Each sweep removes some dozens of nodes, so these bound the pause of a write and of the destructor.
 constexpr std::size_t sweeps_per_write = 16;
 constexpr std::size_t sweeps_per_tidy = 1024;
+constexpr std::size_t most_compaction_steps = 64;
 
 // An idle table wakes at most once a second, and notices within a minute that the system's clock was set.
 Millis rest_until(Instant moment, Instant now) { return std::clamp<Millis>(moment - now, 1s, 1min); }
@@ -34,7 +35,7 @@ Table::Shards::~Shards() {
 }
 
 Table::Table(const MemoryConfig& limits, WallClock clock)
-    : commons_(limits), clock_(std::move(clock)), reclaimer_(limits.size) {}
+    : commons_(limits), clock_(std::move(clock)), reclaimer_(commons_.heap, limits.size) {}
 
 Table::~Table() = default;
 
@@ -48,7 +49,7 @@ std::unique_lock<Table::Shard> Table::lock_shard(Hash hash) {
 void Table::finish(std::unique_lock<Shard>& lock, Unlinked& unlinked) {
   lock.mutex()->settle(unlinked);
   lock.unlock();
-  if (!reclaimer_.retire(unlinked)) tidy_by(Instant());
+  if (!reclaimer_.retire(unlinked) || commons_.heap.is_fragmented()) tidy_by(Instant());
 }
 
 Status Table::put(std::string_view key, std::string_view bytes, Instant expires, bool pinned, Condition condition,
@@ -61,7 +62,7 @@ Status Table::put(std::string_view key, std::string_view bytes, Instant expires,
   const Hash hash = commons_.hasher(key);
   commons_.directory.shard_for(hash).prefetch();
   commons_.directory.index_for(hash).prefetch(hash);
-  Node::Owner node = Node::make(key, bytes, expires, pinned);
+  Node::Owner node = Node::make(commons_.heap, key, bytes, expires, pinned);
   if (node == nullptr) return Status::refused;
   const Node* const written = node.get();
   const Instant now = time_for_expiry();
@@ -77,6 +78,8 @@ Status Table::put(std::string_view key, std::string_view bytes, Instant expires,
   finish(lock, unlinked);
 
   if (!pinned && commons_.budget.is_exceeded()) make_room(now, written);
+  // A larger write can open a larger hole, so it does more of the work.
+  if (is_compaction_due()) compact(std::min(1 + (bytes.size() / 1024), most_compaction_steps));
   tidy_by(commons_.schedule.earliest());
   return Status::done;
 } catch (const std::bad_alloc&) {
@@ -114,7 +117,7 @@ std::size_t Table::erase_if(const std::function<bool(std::string_view key)>& mat
       if ((!matches || matches(node->key())) && erase(node->key(), Condition::none, {}) == Status::done) ++erased;
     }
   }
-  if (!reclaimer_.flush()) tidy_by(Instant());
+  if (!flush() || is_compaction_due()) tidy_by(Instant());
   return erased;
 }
 
@@ -197,6 +200,31 @@ bool Table::evict_from(Shard& shard, const Node* spared) {
   return evicted;
 }
 
+void Table::compact(std::size_t steps) try {
+  Shard* shard = compaction_cursor_.load();
+  if (shard == nullptr && commons_.heap.is_fragmented()) {
+    commons_.heap.start_draining();
+    compaction_cursor_ = shard = &shards_.first;
+  }
+  for (; steps != 0 && shard != nullptr; --steps, shard = compaction_cursor_.load()) {
+    Unlinked unlinked;
+    std::unique_lock lock(*shard);
+    const bool ended = shard->evacuate(unlinked) && compaction_cursor_.compare_exchange_strong(shard, shard->next()) &&
+                       shard->next() == nullptr;
+    finish(lock, unlinked);
+    if (!ended) continue;
+    commons_.heap.end_draining();
+    flush();
+  }
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a later write goes on from here.
+}
+
+bool Table::flush() {
+  const bool emptied = reclaimer_.flush();
+  commons_.heap.empty_caches();
+  return emptied;
+}
+
 void Table::tidy_by(Instant moment) {
   if (moment >= forever || clock_.is_custom() || (tidy_due_.load() <= moment && worker_.started())) return;
   tidy_due_ = moment;
@@ -211,9 +239,10 @@ std::optional<Millis> Table::tidy() {
   tidy_due_ = forever;
   const Instant now = clock_.now();
   expire(now, sweeps_per_tidy);
-  const bool flushed = reclaimer_.flush();
-  if (is_expiry_due(now)) return 0ms;
-  const Instant due = flushed ? commons_.schedule.earliest() : now;
+  const bool flushed = flush();
+  compact(most_compaction_steps);
+  if (is_expiry_due(now) || compaction_cursor_.load() != nullptr) return 0ms;
+  const Instant due = flushed && !is_compaction_due() ? commons_.schedule.earliest() : now;
   if (due >= forever) return std::nullopt;
   tidy_due_ = due;
   return rest_until(due, now);
@@ -222,9 +251,11 @@ std::optional<Millis> Table::tidy() {
 void Table::lock_all() {
   for (Shard* shard = &shards_.first; shard != nullptr; shard = shard->next()) shard->lock();
   reclaimer_.lock();
+  commons_.heap.lock();
 }
 
 void Table::unlock_all() {
+  commons_.heap.unlock();
   reclaimer_.unlock();
   for (Shard* shard = &shards_.first; shard != nullptr;) std::exchange(shard, shard->next())->unlock();
 }

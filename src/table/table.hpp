@@ -86,6 +86,13 @@ class Table {
   Shard& next_crowded_shard();
   bool evict_from(Shard& shard, const Node* spared);
 
+  [[nodiscard]] bool is_compaction_due() const {
+    return compaction_cursor_.load() != nullptr || commons_.heap.is_fragmented();
+  }
+  void compact(std::size_t steps);
+  /// Frees what garbage it can, and the regions that only garbage holds. False when some is left.
+  bool flush();
+
   void tidy_by(Instant moment);
   std::optional<Millis> tidy();
 
@@ -95,6 +102,7 @@ class Table {
   Commons commons_;
   WallClock clock_;
   std::atomic<Instant> tidy_due_{forever};
+  std::atomic<Shard*> compaction_cursor_{nullptr};
   mutable Shards shards_{commons_};
   alignas(cache_line) std::atomic<Shard*> eviction_cursor_{&shards_.first};
   table_parts::Reclaimer reclaimer_;

@@ -84,9 +84,10 @@ TEST_CASE("a table with room behaves as a plain map", "[table]") {
 }
 
 TEST_CASE("a node tells its key from one that differs in any byte", "[table]") {
+  table_parts::Heap heap(1 << 20);
   for (std::size_t size = 0; size <= 40; ++size) {
     const std::string key(size, 'k');
-    const Node::Owner node = Node::make(key, "k", forever, false);
+    const Node::Owner node = Node::make(heap, key, "k", forever, false);
     CHECK(node->has_key(key));
     CHECK_FALSE(node->has_key(key + "k"));
     for (std::size_t at = 0; at < size; ++at) CHECK_FALSE(node->has_key(std::string(key).replace(at, 1, 1, '\0')));

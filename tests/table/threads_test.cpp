@@ -71,6 +71,24 @@ TEST_CASE("threads that share a table see only whole values, and leave it within
   CHECK(rig.stats().bytes == 0);
 }
 
+TEST_CASE("readers and writers carry on while nodes are moved to make room for other sizes", "[table]") {
+  constexpr std::size_t size = 2'000'000;
+  TableRig rig({.size = size}, nullptr);
+  std::atomic<int> wrong = 0;
+  run_threads(4, [&](std::size_t thread) {
+    std::mt19937_64 random(thread);
+    for (std::size_t step = 0; step < 16'000; ++step) {
+      const std::string key = key_of(random() % 20'000);
+      rig.put(key, key + std::string(random() % (step % 4000 < 3500 ? 200 : 40'000), '.'));
+      if (step % 4 == 0) rig.attach(key, std::make_shared<int>(), 4);
+      const std::string other = key_of(random() % 20'000);
+      if (!rig.peek(other).value_or(other).starts_with(other)) ++wrong;
+    }
+  });
+  CHECK(wrong == 0);
+  CHECK(rig.stats().bytes <= size);
+}
+
 TEST_CASE("a reader never misses a key while the table grows and shrinks around it", "[table]") {
   TableRig rig;
   constexpr std::size_t steady = 200;
