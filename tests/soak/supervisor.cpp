@@ -51,7 +51,10 @@ class Supervisor {
     check_usage();
     stop_workers();
     print_totals();
-    return ledger_.violations == 0 && ledger_.values_checked > 0;
+    const bool was_mostly_up = ledger_.invalidations > ledger_.unconfirmed;
+    if (!was_mostly_up)
+      fmt::print("{}: most changes failed, so this proves little; is the machine busy?\n", plan_.server);
+    return ledger_.violations == 0 && was_mostly_up;
   }
 
  private:

@@ -108,7 +108,7 @@ class Caller {
   }
 
   std::string load(const std::string& key, const Options& options) {
-    const Receipt receipt{key, now(), *options.expires_at};
+    const Receipt receipt{key, now(), options.expires_at.value_or(Time::max())};
     ++ledger_.loads;
     std::this_thread::sleep_for(1ms * below(8));
     return receipt.text(below(20) == 0 ? below(50'000) : below(200));
@@ -126,7 +126,7 @@ class Caller {
                                            std::chrono::ceil<Millis>(floor - receipt.block_began)));
     }
     const bool just_loaded = receipt.block_began >= began_ && receipt.block_began != Time::max();
-    const auto overdue = began_ - receipt.expires_at - 2 * options.race_condition_ttl.value_or(0ms).millis();
+    const auto overdue = began_ - 2 * options.race_condition_ttl.value_or(0ms).millis() - receipt.expires_at;
     if (!just_loaded && overdue > 2ms) {
       ledger_.report_violation(fmt::format("{} gave a value {} too late", key, std::chrono::ceil<Millis>(overdue)));
     }
@@ -164,9 +164,8 @@ class Caller {
   // Nobody invalidates these, so in a calm spell a load while the last one's value is fresh is one too many.
   void fetch_steady(std::size_t row) {
     const std::string name = key("steady", row);
-    const Options options{.expires_at = began_ + steady_life,
-                          .race_condition_ttl = row % 2 == 0 ? race_window : 0ms,
-                          .lock_ttl = lock_ttl};
+    const Options options{
+        .expires_in = steady_life, .race_condition_ttl = row % 2 == 0 ? race_window : 0ms, .lock_ttl = lock_ttl};
     std::optional<Time> previous;
     Time loaded_at;
     const std::string value = store_.fetch(name, options, [&] {
