@@ -6,6 +6,11 @@ project(
   default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=both'],
 )
 
+# g++ 12 sees an overflow that cannot happen in fmt 9's parsing of a fill character.
+if get_option('optimization') == '3' and meson.get_compiler('cpp').get_id() == 'gcc'
+  add_project_arguments('-Wno-stringop-overflow', language: 'cpp')
+endif
+
 public_include = include_directories('include')
 private_include = include_directories('include', 'src', 'backends')
 
