@@ -51,7 +51,7 @@ class ReadThrough {
     std::size_t max_pending = 10'000;
     /// For `behind`: how often a save is tried before the value is reported and erased.
     int save_attempts = 5;
-    /// The pause after a failed refresh or save. A save's doubles with each failure, up to 64 times this.
+    /// For `behind`: the pause after a failed save. It doubles with each failure, up to 64 times this.
     Duration retry_delay = Millis(100);
   };
 
@@ -125,7 +125,7 @@ class ReadThrough {
     CacheStore& store;
     Config config;
     detail::WriteQueue writes{store, {config.max_pending, config.save_attempts, config.retry_delay.millis()}};
-    detail::RefreshQueue refreshes{store, config.retry_delay.millis()};
+    detail::RefreshQueue refreshes{store};
 
     Source(CacheStore& cache, Config settings) : store(cache), config(std::move(settings)) {}
 

@@ -14,14 +14,11 @@ namespace cachestore::detail {
 
 class RefreshQueue::State {
  public:
-  State(CacheStore& store, Millis rest) : store_(store), rest_(rest) {}
+  explicit State(CacheStore& store) : store_(store) {}
 
   void add(const std::string& key, std::function<void()> refresh) {
     {
       const std::lock_guard lock(mutex_);
-      for (; !resting_.empty() && resting_.front().until <= Deadline::clock::now(); resting_.pop_front()) {
-        known_.erase(resting_.front().key);
-      }
       if (known_.size() >= max_keys || !known_.insert(key).second) return;
       jobs_.push_back({key, std::move(refresh)});
       ++added_;
@@ -42,10 +39,6 @@ class RefreshQueue::State {
     std::string key;
     std::function<void()> refresh;
   };
-  struct Rest {
-    std::string key;
-    Deadline until;
-  };
 
   std::optional<Millis> run_next() {
     std::unique_lock lock(mutex_);
@@ -59,11 +52,7 @@ class RefreshQueue::State {
     if (error) store_.report({Event::Kind::load_error, job.key, "a background refresh failed: " + *error});
 
     lock.lock();
-    if (error) {
-      resting_.push_back({job.key, after(Deadline::clock::now(), rest_)});
-    } else {
-      known_.erase(job.key);
-    }
+    known_.erase(job.key);
     ++finished_;
     finished_one_.notify_all();
     lock.unlock();
@@ -71,12 +60,10 @@ class RefreshQueue::State {
   }
 
   CacheStore& store_;
-  Millis rest_;
   std::mutex mutex_;
   std::condition_variable finished_one_;
   std::deque<Job> jobs_;
-  std::deque<Rest> resting_;
-  std::unordered_set<std::string> known_;  // Queued, running or resting.
+  std::unordered_set<std::string> known_;  // Queued or running.
   std::uint64_t added_ = 0;
   std::uint64_t finished_ = 0;
   std::thread::id thread_;
@@ -87,8 +74,8 @@ struct RefreshQueue::Instances : PerProcess<State> {
   using PerProcess::PerProcess;
 };
 
-RefreshQueue::RefreshQueue(CacheStore& store, Millis rest)
-    : instances_(std::make_unique<Instances>([&store, rest] { return std::make_unique<State>(store, rest); })) {}
+RefreshQueue::RefreshQueue(CacheStore& store)
+    : instances_(std::make_unique<Instances>([&store] { return std::make_unique<State>(store); })) {}
 
 RefreshQueue::~RefreshQueue() { flush(); }
 

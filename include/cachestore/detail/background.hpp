@@ -16,8 +16,7 @@ namespace cachestore::detail {
 /// Runs refreshes one at a time, and reports what they throw. The destructor waits for them.
 class CACHESTORE_API RefreshQueue {
  public:
-  /// A key whose refresh threw is left alone for `rest`.
-  RefreshQueue(CacheStore& store, Millis rest);
+  explicit RefreshQueue(CacheStore& store);
   ~RefreshQueue();
 
   /// Never blocks. Does nothing if the key is queued or the queue is full, since a later read will ask again.
