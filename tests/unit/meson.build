@@ -3,3 +3,25 @@ test(
   'prometheus',
   executable('prometheus_test', 'prometheus_test.cpp', dependencies: [test_dep, dependency('prometheus-cpp-core')]),
 )
+test(
+  'values',
+  executable(
+    'values_test',
+    'api_test.cpp',
+    'codec_test.cpp',
+    'json_test.cpp',
+    'msgpack_test.cpp',
+    dependencies: test_dep,
+    override_options: ['optimization=0'],
+  ),
+)
+test(
+  'patterns',
+  executable(
+    'patterns_test',
+    'memoize_test.cpp',
+    'read_through_test.cpp',
+    dependencies: test_dep,
+    override_options: ['optimization=0'],
+  ),
+)
