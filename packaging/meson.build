@@ -3,6 +3,13 @@ system_prefix = prefix in ['/usr', '/usr/local']
 
 install_subdir(meson.project_source_root() / 'include/cachestore', install_dir: get_option('includedir'))
 
+# As source, for outside backends to run.
+install_subdir(
+  meson.project_source_root() / 'tests/contract/suite',
+  install_dir: get_option('datadir') / 'cachestore/contract',
+  strip_directory: true,
+)
+
 import('pkgconfig').generate(
   cachestore_lib,
   description: 'fetch-style caching over memory, memcached and Redis',
