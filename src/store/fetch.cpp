@@ -4,6 +4,7 @@
 
 #include <cachestore/cache_store.hpp>
 
+#include "store/in_place.hpp"
 #include "store/resident.hpp"
 #include "store/rules.hpp"
 
@@ -225,10 +226,8 @@ Operation Fetch::claim_for(Item& item, Instant now) {
   }
   // A takeover keeps the token, so that whichever load ends first publishes. A forced value must be the newest.
   const bool takes_over = (mode_ == Mode::fetch || mode_ == Mode::refresh) && slot.entry && slot.entry->lease;
-  entry.lease = Lease{.holder = item.seat.flight->holder,
-                      .until = after(now, settings.lock_ttl),
-                      .length = settings.lock_ttl,
-                      .token = takes_over ? slot.entry->lease->token : call_.engine.scheduler.random()};
+  const std::uint64_t token = takes_over ? slot.entry->lease->token : call_.engine.scheduler.random();
+  entry.lease = new_lease(settings, item.seat.flight->holder, token, now);
   item.claim = repack(call_, entry, now);
   // An old value too near the backend's limit makes way for the lease.
   if (item.claim.bytes.size() > call_.engine.traits.max_value_size)
@@ -285,7 +284,7 @@ using detail::Fetch;
 
 void CacheStore::fetch_one(std::string_view key, const Options& options, const detail::Load& load) {
   detail::Call call(*engine_, "fetch", {&key, 1}, options);
-  Fetch(call, load, Fetch::Mode::fetch).run();
+  if (!fill_in_place(call, load)) Fetch(call, load, Fetch::Mode::fetch).run();
 }
 
 std::vector<detail::Repeat> CacheStore::fetch_many(const Keys& keys, const Options& options, const detail::Load& load) {

@@ -115,7 +115,7 @@ void Fetch::publish(Items items, const Fill& fill, Stamps& stamps) {
   Instant kept_until;
   for (Item* item : items) {
     item->result.encode(call_, load_.encode, item->value.position);
-    const bool declined = fill.skipped() || (settings.skip_nil && item->result.payload.is_nil);
+    const bool declined = is_declined(fill, settings, item->result.payload);
     if (declined && mode_ != Mode::through) continue;
     const Millis lifetime = draw_lifetime(call_, fill.lifetime(), now);
     if (item->leased && !declined && item->result.refusal.empty() && lifetime > Millis(0)) {
@@ -137,7 +137,7 @@ void Fetch::publish(Items items, const Fill& fill, Stamps& stamps) {
   // A forced load means that the old value is wrong, whether or not the new one could be stored. Only a saver minds
   // having been overtaken: its save may be the later one.
   for (Item* item : items) {
-    const bool declined = fill.skipped() || (settings.skip_nil && item->result.payload.is_nil);
+    const bool declined = is_declined(fill, settings, item->result.payload);
     const bool overtaken = item->published == Status::conflict;
     if (!forced || item->published == Status::done || (mode_ == Mode::force && (declined || overtaken))) continue;
     if (fault_in_key(item->value.key) == nullptr) removals.push_back(removal_of(item->value.name()));

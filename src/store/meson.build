@@ -7,6 +7,7 @@ sources += files(
   'engine.cpp',
   'fetch.cpp',
   'flights.cpp',
+  'in_place.cpp',
   'loading.cpp',
   'reads.cpp',
   'removal.cpp',

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <optional>
 
+#include <cachestore/block.hpp>
+
 #include "entry/entry.hpp"
 #include "store/settings.hpp"
 
@@ -43,6 +45,15 @@ constexpr bool version_matches(const Entry& entry, const std::optional<std::stri
 }
 
 constexpr bool is_live(const std::optional<Lease>& lease, Instant now) { return lease && now < lease->until; }
+
+constexpr Lease new_lease(const Settings& settings, std::uint64_t holder, std::uint64_t token, Instant now) {
+  return {.holder = holder, .until = after(now, settings.lock_ttl), .length = settings.lock_ttl, .token = token};
+}
+
+/// Whether the block, or `skip_nil`, asks that its value not be stored.
+inline bool is_declined(const Fill& fill, const Settings& settings, Payload payload) {
+  return fill.skipped() || (settings.skip_nil && payload.is_nil);
+}
 
 constexpr Millis grace_for(const Settings& settings, Millis lifetime) {
   return std::max({settings.race_condition_ttl, settings.stale_if_error, std::min(lifetime, default_grace)});

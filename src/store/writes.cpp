@@ -3,6 +3,7 @@
 #include <cachestore/cache_store.hpp>
 
 #include "store/edit.hpp"
+#include "store/in_place.hpp"
 #include "store/removal.hpp"
 #include "store/tags.hpp"
 #include "store/writes.hpp"
@@ -113,6 +114,7 @@ void write_values(Call& call, Encoder encoder, std::span<Outcome> outcomes) {
 
 Outcome CacheStore::write_one(std::string_view key, const Options& options, detail::Encoder encode) {
   detail::Call call(*engine_, "write", {&key, 1}, options);
+  if (auto outcome = write_in_place(call, encode)) return std::move(*outcome);
   Outcome outcome;
   write_values(call, encode, {&outcome, 1});
   return outcome;
