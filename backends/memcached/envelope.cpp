@@ -60,9 +60,9 @@ bool all_exist(const Records& records) { return std::ranges::find(records, 0U, &
 Item seal(std::string_view value, const Records& records, std::uint32_t write_id) {
   Item item{.flags = format_flags | static_cast<std::uint32_t>(records.size())};
   item.bytes.reserve(value.size() + records.size() * token_size + write_id_size);
-  item.bytes = value;
   for (const Record& record : records) append(item.bytes, record.token, token_size);
   append(item.bytes, write_id, write_id_size);
+  item.bytes += value;
   return item;
 }
 
@@ -76,14 +76,13 @@ Envelope::Envelope(const Item& item) : item_(item), value_size_(item.bytes.size(
 
 std::uint32_t Envelope::write_id() const {
   if (value_size_ == item_.bytes.size()) return 0;
-  return static_cast<std::uint32_t>(number_at(item_.bytes, item_.bytes.size() - write_id_size, write_id_size));
+  return static_cast<std::uint32_t>(number_at(item_.bytes, token_count_ * token_size, write_id_size));
 }
 
 bool Envelope::survives(const Records& records) const {
   for (std::size_t i = 0; i < records.size(); ++i) {
-    const bool lives = i < token_count_
-                           ? number_at(item_.bytes, value_size_ + i * token_size, token_size) == records[i].token
-                           : item_.cas > records[i].cleared_at;
+    const bool lives = i < token_count_ ? number_at(item_.bytes, i * token_size, token_size) == records[i].token
+                                        : item_.cas > records[i].cleared_at;
     if (!lives) return false;
   }
   return true;

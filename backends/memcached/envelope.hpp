@@ -40,8 +40,9 @@ std::string new_record(RecordCause cause);
 Record parse_record(const Item& item);
 bool all_exist(const Records& records);
 
-/// The value, then each token in 8 bytes, then `write_id` in 4; little-endian. The id tells a writer which reads its
-/// item back that it is its own. The flags hold a marker, the format's version and the number of tokens.
+/// Each token in 8 bytes and `write_id` in 4, little-endian, and then the value: last, so that no truncation of the
+/// item is a whole value. The id tells a writer which reads its item back that it is its own. The flags hold a marker,
+/// the format's version and the number of tokens.
 Item seal(std::string_view value, const Records& records, std::uint32_t write_id);
 
 /// Reads an item's envelope. An item without one is all value, and has no tokens.

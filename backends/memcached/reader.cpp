@@ -67,7 +67,7 @@ std::span<Sighting> Reader::read(Batch operations) {
   }
   if (has_inner) check_inner_namespaces(operations);
   for (std::size_t i = 0; i < operations.size(); ++i) {
-    items_[i].bytes.resize(Envelope(items_[i]).value_size());
+    items_[i].bytes.erase(0, items_[i].bytes.size() - Envelope(items_[i]).value_size());
     sightings_[i].value = std::move(items_[i].bytes);
   }
   return sightings_;

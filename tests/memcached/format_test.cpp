@@ -35,7 +35,7 @@ TEST_CASE("keys that look like each other's wire form stay apart") {
 TEST_CASE("the envelope keeps its bytes") {
   const Item item = seal("value", {{.token = 0x0807060504030201}, {.token = 0x1817161514131211}}, 0x24232221);
   CHECK(item.flags == 0xCA010002);
-  CHECK(item.bytes == "value\x01\x02\x03\x04\x05\x06\x07\x08\x11\x12\x13\x14\x15\x16\x17\x18\x21\x22\x23\x24");
+  CHECK(item.bytes == "\x01\x02\x03\x04\x05\x06\x07\x08\x11\x12\x13\x14\x15\x16\x17\x18\x21\x22\x23\x24value");
   CHECK(Envelope(item).value_size() == 5);
   CHECK(Envelope(item).write_id() == 0x24232221);
   CHECK(record_wire_keys("a:b:key") == std::vector{"a:n%FF"s, "a:b:n%FF"s});
