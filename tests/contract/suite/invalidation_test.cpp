@@ -190,8 +190,7 @@ TEST_CASE("clear removes every sort of entry, and the store works on", "[invalid
   CHECK(t.b.clear());
   CHECK(std::ranges::count(t.b.read_multi(keys), std::optional<std::string>()) == 1500);
   CHECK_FALSE(t.b.read(std::string(400, 'k')));
-  // Where keys cannot be listed, clear works through a mark in each entry, which a raw value has no room for.
-  if (t.can.lists_keys) CHECK_FALSE(t.b.read("raw", {.raw = true}));
+  CHECK_FALSE(t.b.read("raw", {.raw = true}));
   CHECK_FALSE(t.b.read_counter("count"));
   CHECK(t.a.increment("count") == 1);
   CHECK(t.a.write("k:1", "again", {.unless_exist = true}));

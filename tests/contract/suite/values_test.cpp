@@ -169,7 +169,8 @@ TEST_CASE("a value past the backend's limit fails clearly, and takes the older o
   CHECK(t.both_read("k", std::nullopt));
   CHECK((t.fetch(t.a, "k", {.compress = false}, gives(huge)) == huge));
   CHECK_FALSE(t.b.inspect("k"));
-  CHECK(t.events(Event::Kind::not_stored).size() == 2);
+  // A limit that only the server knows is reported as its refusal.
+  CHECK(t.events(Event::Kind::not_stored).size() + t.events(Event::Kind::server_error).size() == 2);
 }
 
 TEST_CASE("foreign and damaged bytes are a reported miss, which fetch replaces", "[values]") {
