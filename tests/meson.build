@@ -18,6 +18,6 @@ if get_option('benchmarks')
   subdir('bench')
 endif
 
-if get_option('fuzz')
+if get_option('tests') or get_option('fuzz')
   subdir('fuzz')
 endif
