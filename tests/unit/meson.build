@@ -25,3 +25,13 @@ test(
     override_options: ['optimization=0'],
   ),
 )
+test(
+  'format',
+  executable(
+    'format_test',
+    'entry_test.cpp',
+    'glob_test.cpp',
+    dependencies: test_dep,
+    override_options: ['optimization=0'],
+  ),
+)
