@@ -12,13 +12,15 @@ namespace cachestore::detail {
 
 class Scope {
  public:
-  explicit Scope(std::shared_ptr<std::atomic<std::size_t>> open) : open_(std::move(open)) { ++*open_; }
+  Scope(std::shared_ptr<std::atomic<std::size_t>> open, const void* caller) : open_(std::move(open)), caller_(caller) {
+    ++*open_;
+  }
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope() { --*open_; }
 
-  [[nodiscard]] bool is_counted_by(const std::shared_ptr<std::atomic<std::size_t>>& open) const {
-    return open_ == open;
+  [[nodiscard]] bool belongs_to(const std::shared_ptr<std::atomic<std::size_t>>& open, const void* caller) const {
+    return open_ == open && caller_ == caller;
   }
 
   bool answer(Operation& read, std::uint32_t changes) const {
@@ -56,6 +58,7 @@ class Scope {
   static std::size_t cost_of(std::string_view key, std::string_view bytes) { return key.size() + bytes.size() + 128; }
 
   std::shared_ptr<std::atomic<std::size_t>> open_;
+  const void* caller_;  ///< A scheduler may run several on one thread.
   std::map<std::string, Reply, std::less<>> replies_;
   std::size_t bytes_ = 0;
 };
@@ -78,7 +81,7 @@ std::shared_ptr<Scope> Scopes::current() const {
   const auto* scopes = *open_ == 0 ? nullptr : scopes_of_thread();
   if (scopes == nullptr) return nullptr;
   for (const std::weak_ptr<Scope>& weak : *scopes) {
-    if (auto scope = weak.lock(); scope && scope->is_counted_by(open_)) return scope;
+    if (auto scope = weak.lock(); scope && scope->belongs_to(open_, scheduler_.caller())) return scope;
   }
   return nullptr;
 }
@@ -88,7 +91,7 @@ std::shared_ptr<Scope> Scopes::open() {
   auto* scopes = scopes_of_thread();
   if (scopes == nullptr) return nullptr;
   std::erase_if(*scopes, [](const std::weak_ptr<Scope>& weak) { return weak.expired(); });
-  auto scope = std::make_shared<Scope>(open_);
+  auto scope = std::make_shared<Scope>(open_, scheduler_.caller());
   scopes->push_back(scope);
   return scope;
 }

@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "layers/layer.hpp"
+#include "platform/scheduler.hpp"
 
 namespace cachestore::detail {
 
@@ -19,7 +20,7 @@ class Scope;
 
 class Scopes final : public Layer {
  public:
-  using Layer::Layer;
+  Scopes(std::shared_ptr<Backend> inner, Scheduler& scheduler) : Layer(std::move(inner)), scheduler_(scheduler) {}
 
   /// The calling thread's scope: the one that is open, or else a new one. It may outlive this layer.
   std::shared_ptr<Scope> open();
@@ -32,6 +33,7 @@ class Scopes final : public Layer {
   void execute_in(Scope& scope, Batch batch, Deadline deadline);
   std::atomic<std::uint32_t>& changes_to(std::string_view key);
 
+  Scheduler& scheduler_;
   /// How many scopes are open. Its address names this layer to them.
   std::shared_ptr<std::atomic<std::size_t>> open_ = std::make_shared<std::atomic<std::size_t>>(0);
   std::array<std::atomic<std::uint32_t>, 4096> changes_{};

@@ -37,7 +37,7 @@ Engine::Engine(Foundation foundation, const ClientConfig& client, const StoreOpt
     residence = tier->residence();
     backend = std::move(tier);
   }
-  if (!traits.in_process) backend = scopes = std::make_shared<Scopes>(backend);
+  if (!traits.in_process) backend = scopes = std::make_shared<Scopes>(backend, scheduler);
   hits_are_plain = residence.table != nullptr && !on_operation && !defaults.version && !defaults.force &&
                    !defaults.raw && !defaults.expires_at && defaults.expires_in > Millis(0);
 }
