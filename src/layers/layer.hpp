@@ -27,6 +27,12 @@ class Layer : public Backend {
   std::shared_ptr<Backend> inner_;
 };
 
+/// Whether what this process remembers of the key is void after the operation. A read can be the whole of an
+/// invalidation, when it finds nothing left to change.
+inline bool outdates_copies(const Operation& operation) {
+  return operation.invalidates || (operation.kind != Operation::Kind::get && operation.kind != Operation::Kind::ping);
+}
+
 inline void fail_all(Batch batch, std::string_view cause) {
   for (Operation* operation : batch) operation->fail(cause);
 }

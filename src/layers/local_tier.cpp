@@ -67,7 +67,7 @@ void LocalTier::execute(Batch batch, Deadline deadline) {
     if (!keep(*read, placeholder, sent)) table_.erase(name_of(*read), Condition::equals, placeholder);
   }
   for (const Operation* change : batch) {
-    if (change->kind != Operation::Kind::get && change->kind != Operation::Kind::ping) changed(change->key);
+    if (outdates_copies(*change)) changed(change->key);
   }
 }
 

@@ -109,7 +109,7 @@ void Scopes::execute(Batch batch, Deadline deadline) {
   // A scope that opens after this test reads after the change.
   if (*open_ == 0) return;
   for (const Operation* operation : batch) {
-    if (operation->kind != Operation::Kind::get) ++changes_to(operation->key);
+    if (outdates_copies(*operation)) ++changes_to(operation->key);
   }
 }
 

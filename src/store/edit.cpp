@@ -105,6 +105,7 @@ void edit(Call& call, EditRules rules, Decide decide, std::span<Outcome> outcome
   slots.reserve(call.keys.size());
   for (std::size_t position = 0; position < call.keys.size(); ++position) {
     pending.push_back(&slots.emplace_back(call, position));
+    slots.back().read.invalidates = rules.invalidates;
   }
   if (call.settings.raw) stop_raw_loads(call, rules.invalidates);
 
