@@ -24,6 +24,8 @@ class Scopes final : public Layer {
 
   /// The calling thread's scope: the one that is open, or else a new one. It may outlive this layer.
   std::shared_ptr<Scope> open();
+  /// Whether the calling thread has one.
+  [[nodiscard]] bool is_open() const { return current() != nullptr; }
 
   void execute(Batch batch, Deadline deadline) override;
   Outcome sweep(const Sweep& sweep) override;

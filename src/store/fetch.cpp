@@ -42,6 +42,7 @@ void Fetch::run() {
   add_items();
   if (items_.empty()) return;
   read(at(Stage::unread), mode_ == Mode::fetch ? Reading::lookup : Reading::direct);
+  if (mode_ == Mode::fetch && call_.engine.scopes && call_.engine.scopes->is_open()) look_past_scope();
   for (bool is_first_round = true;; is_first_round = false) {
     const Instant now = call_.now();
     if (is_first_round && items_.size() > 1) set_aside_repeats();
@@ -117,6 +118,18 @@ void Fetch::read(Items items, Reading reading) {
     slots.push_back(&item->value);
   }
   look(call_, slots, reading);
+}
+
+// A claim tests what a scope remembered of the entry. Nothing would test its memory of a tag or of another's lease.
+void Fetch::look_past_scope() {
+  const Instant now = call_.now();
+  for (Item& item : items_) {
+    const Slot& slot = item.value;
+    if (slot.entry && (slot.revoked || slot.entry->lease) && slot.served(call_.settings, now) == nullptr) {
+      item.stage = Stage::unread;
+    }
+  }
+  read(at(Stage::unread), Reading::direct);
 }
 
 const Entry* Fetch::usable(const Item& item, Instant now) const {

@@ -96,6 +96,7 @@ class Fetch {
   /// Valid until the next call.
   Items at(Stage stage);
   void read(Items items, Reading reading);
+  void look_past_scope();
   void decide(Item& item, Instant now);
   void decide_to_force(Item& item, Instant now);
   bool serve(Item& item, Trace::Result result, Instant now);
