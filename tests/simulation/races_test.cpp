@@ -1,0 +1,68 @@
+// Orders of events that few seeds reach, each played by hand.
+
+#include <cachestore/cachestore.hpp>
+
+#include <functional>
+#include <future>
+
+#include "entry/entry.hpp"
+#include "support/catch.hpp"
+#include "support/open_backend.hpp"
+
+namespace cachestore {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Pair {
+  std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
+  std::shared_ptr<test::OpenBackend> server = std::make_shared<test::OpenBackend>(clock);
+  BackendStore plain{"server", server, {.name_space = "n"}, {.clock = clock}};
+  BackendStore tiered{"server", server, {.name_space = "n", .local = 1 << 20}, {.clock = clock}};
+};
+
+std::string never_loaded() { throw std::logic_error("the key was loaded again"); }
+
+}  // namespace
+
+TEST_CASE_METHOD(Pair, "a change that finds nothing on the server still drops the store's own copies") {
+  const auto change = GENERATE(
+      as<std::function<Outcome(CacheStore&)>>(), [](CacheStore& store) { return store.expire("k"); },
+      [](CacheStore& store) { return store.touch("k", 0s); },
+      [](CacheStore& store) { return store.update<std::string>("k", [](std::string text) { return text; }); });
+  CacheStore& store = GENERATE(false, true) ? tiered : plain;
+  const auto scope = store.with_local_cache();
+  store.write("k", "old");
+  REQUIRE(store.read("k") == "old");
+  server->evict("n:k");
+
+  CHECK_FALSE(std::async(std::launch::async, change, std::ref(store)).get().failed());
+  CHECK_FALSE(store.read("k"));
+}
+
+TEST_CASE_METHOD(Pair, "a scope's old view of a tag does not cause a second load") {
+  const auto scope = plain.with_local_cache();
+  CHECK_FALSE(plain.read("other", {.tags = {"t"}}));
+  tiered.write("k", "theirs", {.tags = {"t"}});
+  CHECK(plain.fetch("k", never_loaded) == "theirs");
+}
+
+TEST_CASE_METHOD(Pair, "a scope's old view of a lease does not cause a second load") {
+  const auto lease = [&](std::uint64_t token) {
+    const Instant until = std::chrono::floor<Millis>(clock->now()) + 1h;
+    return serialize({.lease = detail::Lease{token, until, 1h, token}}, detail::Checksum::use);
+  };
+  plain.write("k", "theirs");
+  const std::string published = server->bytes_of("n:k").value();
+  const auto scope = plain.with_local_cache();
+  server->plant("n:k", lease(1));
+  CHECK_FALSE(plain.read("k"));
+  server->plant("n:k", lease(2));
+  server->lets_through = [&, reads = 0](const Operation&) mutable {
+    if (++reads == 2) server->plant("n:k", published);
+    return true;
+  };
+  CHECK(plain.fetch("k", never_loaded) == "theirs");
+}
+
+}  // namespace cachestore
