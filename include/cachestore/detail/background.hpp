@@ -14,15 +14,15 @@
 namespace cachestore::detail {
 
 /// Runs refreshes one at a time, and reports what they throw. The destructor waits for them.
-class CACHESTORE_API RefreshQueue {
+class RefreshQueue {
  public:
-  explicit RefreshQueue(CacheStore& store);
-  ~RefreshQueue();
+  CACHESTORE_API explicit RefreshQueue(CacheStore& store);
+  CACHESTORE_API ~RefreshQueue();
 
   /// Never blocks. Does nothing if the key is queued or the queue is full, since a later read will ask again.
-  void add(const std::string& key, std::function<void()> refresh);
+  CACHESTORE_API void add(const std::string& key, std::function<void()> refresh);
   /// Waits for the refreshes that were added before the call.
-  void flush();
+  CACHESTORE_API void flush();
 
  private:
   class State;
@@ -31,7 +31,7 @@ class CACHESTORE_API RefreshQueue {
 };
 
 /// Saves the latest value of each key, with retries. The destructor waits for them.
-class CACHESTORE_API WriteQueue {
+class WriteQueue {
  public:
   struct Limits {
     std::size_t keys;
@@ -39,15 +39,15 @@ class CACHESTORE_API WriteQueue {
     Millis first_delay;
   };
 
-  WriteQueue(CacheStore& store, Limits limits);
-  ~WriteQueue();
+  CACHESTORE_API WriteQueue(CacheStore& store, Limits limits);
+  CACHESTORE_API ~WriteQueue();
 
   /// Replaces the key's unsaved value, or else waits for room. `save` throws when it fails.
-  void add(const std::string& key, Object value, std::function<void()> save);
+  CACHESTORE_API void add(const std::string& key, Object value, std::function<void()> save);
   /// The key's unsaved value, or null.
-  [[nodiscard]] Object find(const std::string& key) const;
+  [[nodiscard]] CACHESTORE_API Object find(const std::string& key) const;
   /// Waits for the values that were added before the call. Fails if a save ran out of attempts since the last flush.
-  Outcome flush();
+  CACHESTORE_API Outcome flush();
 
  private:
   class State;
