@@ -1,5 +1,6 @@
 #include "cli/finding.hpp"
 #include "cli/shell.hpp"
+#include "support/redis_topologies.hpp"
 
 namespace cachestore::test {
 namespace {
@@ -42,6 +43,22 @@ TEST_CASE("the permissions that doctor names are enough", "[command]") {
   CHECK(server.command(cure).text == "OK");
   CHECK(shell.code({"doctor"}) == 0);
   CHECK(shell.code({"clear"}) == 0);
+}
+
+TEST_CASE("doctor examines every primary of a cluster, over TLS", "[command]") {
+  const Certificates certificates;
+  RedisCluster cluster({}, &certificates);
+  const Finished finished = Shell(cluster.url() + "&timeout=30")({"doctor"});
+  INFO(finished.out);
+  CHECK(finished.exit_code == 0);
+  for (std::size_t i = 0; i < cluster.size(); ++i) CHECK(mentions(finished.out, "Redis " + cluster.node(i).address()));
+}
+
+TEST_CASE("doctor examines the primary that the sentinels name", "[command]") {
+  RedisSentinels sentinels;
+  const auto report = Shell(sentinels.url() + "?timeout=30").json({"doctor"});
+  CHECK(field(report, "permissions", "level") == "ok");
+  CHECK(field(report, "permissions", "server") == "Redis " + sentinels.primary().address());
 }
 
 TEST_CASE("doctor examines each memcached of a ring", "[command]") {
