@@ -192,7 +192,7 @@ TEST_CASE("a full server refuses puts, and still reads and erases", "[operations
 TEST_CASE("a value past the server's limit is refused", "[operations]") {
   const RedisServer server({"--proto-max-bulk-len", "1mb"});
   const Client client(server);
-  const Operation put = client.put("k", std::string(20'000'000, 'x'));
+  const Operation put = client.put("k", std::string(20 << 20, 'x'));
   CHECK(put.status == Status::refused);
   CHECK_MENTIONS(put.error, "too large");
   CHECK(client.put("k", "small").status == Status::done);

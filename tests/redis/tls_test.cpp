@@ -30,7 +30,7 @@ TEST_CASE("values and notices travel through TLS", "[tls]") {
   const Client client(config);
   const Listener listener(client, "k");
   REQUIRE(listener.watches());
-  const std::string large(9'000'000, 'x');
+  const std::string large(9 << 20, 'x');
   const auto results = client.run_all({{.kind = Kind::put, .key = "k", .value = large},
                                        {.kind = Kind::get, .key = "k"},
                                        {.kind = Kind::put, .key = "l", .value = large}});
@@ -45,7 +45,7 @@ TEST_CASE("a TLS connection that is cut under a large write raises no signal", "
   const Client client(trusting(redis.certificates(), config_for(proxy.port())));
   REQUIRE(client.ping().status == Status::done);
   proxy.cut_requests(100'000);
-  CHECK(client.put("k", std::string(30'000'000, 'x')).status == Status::failed);
+  CHECK(client.put("k", std::string(30 << 20, 'x')).status == Status::failed);
   proxy.restore();
   CHECK(eventually([&] { return client.ping().status == Status::done; }));
 }
