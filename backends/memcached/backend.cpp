@@ -42,7 +42,8 @@ std::vector<Endpoint> ring_members(std::vector<Endpoint> servers) {
 
 }  // namespace
 
-std::shared_ptr<Backend> make_memcached_backend(const MemcachedConfig& config, std::shared_ptr<Reporter> reporter) {
+std::shared_ptr<Backend> make_memcached_backend(const MemcachedConfig& config,
+                                                const std::shared_ptr<Reporter>& reporter) {
   validate(config.client);
   const std::vector<Endpoint> endpoints = ring_members(config.servers);
   const Millis timeout = config.client.timeout.millis();

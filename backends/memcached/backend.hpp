@@ -10,6 +10,7 @@
 namespace cachestore::detail {
 
 /// One server or a ring, each server behind its own breaker and replay. Throws `ConfigError`; does not connect.
-std::shared_ptr<Backend> make_memcached_backend(const MemcachedConfig& config, std::shared_ptr<Reporter> reporter);
+std::shared_ptr<Backend> make_memcached_backend(const MemcachedConfig& config,
+                                                const std::shared_ptr<Reporter>& reporter);
 
 }  // namespace cachestore::detail

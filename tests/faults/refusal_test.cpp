@@ -42,8 +42,7 @@ TEST_CASE("a server that is out of memory loses the old value, and fetch goes on
   REQUIRE(stage.store->read("k") == "old");
   const std::string large = incompressible(100'000);
   if (setup.is_redis()) stage.redis().command({"CONFIG", "SET", "maxmemory", "1"});
-  int fillers = 0;
-  while (stage.peer->write(key("filler", fillers), large)) REQUIRE(++fillers < 100);
+  for (int i = 0; stage.peer->write(key("filler", i), large); ++i) REQUIRE(i < 100);
 
   const Outcome outcome = stage.store->write("k", large);
   CHECK(outcome.failed());
@@ -109,7 +108,9 @@ TEST_CASE("after a restart or an idle close, a large write reconnects with passw
 
   SECTION("restart") { stage.server->restart(); }
   SECTION("idle close") { stage.proxy.cut(); }
-  CHECK(stage.store->write("k", large).error() == "");
+  const Outcome outcome = stage.store->write("k", large);
+  CAPTURE(outcome.error());
+  CHECK(outcome);
   CHECK((stage.store->read("k") == large));
   if (setup.is_redis()) CHECK(stage.redis().command({"EXISTS", "cachestore:k"}, 3).text == "1");
 }
