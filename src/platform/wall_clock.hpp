@@ -21,18 +21,22 @@ class WallClock {
   /// `now() < moment`, but several times cheaper unless the moment is near.
   [[nodiscard]] bool is_before(Instant moment) const {
     if (moment >= forever) return true;
-    if (!custom_) {
+    if (!custom_) [[likely]] {
       // The kernel's tick is at most 10 ms; a margin of whole seconds also covers a stalled virtual machine.
       constexpr std::time_t margin = 3;
-      if (Instant(std::chrono::seconds(std::time(nullptr) + margin)) < moment) return true;
+      if (Instant(std::chrono::seconds(std::time(nullptr) + margin)) < moment) [[likely]] {
+        return true;
+      }
     }
-    return now() < moment;
+    return is_exactly_before(moment);
   }
 
   /// Whether time may jump without a sleeper noticing, as a test's clock does.
   [[nodiscard]] bool is_custom() const { return custom_ != nullptr; }
 
  private:
+  [[gnu::noinline]] [[nodiscard]] bool is_exactly_before(Instant moment) const { return now() < moment; }
+
   std::shared_ptr<Clock> custom_;
 };
 

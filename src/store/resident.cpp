@@ -26,12 +26,15 @@ namespace {
   return true;
 }
 
-[[gnu::always_inline]] inline bool hand_over(Table& table, const Node& node, Payload payload, Receiver& receiver,
-                                             std::size_t position) noexcept {
+[[gnu::always_inline]] inline bool hand_over(Table& table, const Node& node, ValueKind kind, std::string_view bytes,
+                                             Receiver& receiver, std::size_t position) noexcept {
+  // A payload is made where it is passed: a copy of one just made stalls on its narrow stores.
   try {
-    if (receiver.object_type == nullptr) return receiver.decode(position, payload);
+    if (receiver.object_type == nullptr) [[likely]] {
+      return receiver.decode(position, {kind, bytes});
+    }
     const Object* const object = node.object(receiver.object_type);
-    if (object == nullptr) return decode_and_attach(table, node, payload, receiver, position);
+    if (object == nullptr) return decode_and_attach(table, node, {kind, bytes}, receiver, position);
     receiver.adopt(position, *object);
     return true;
   } catch (...) {
@@ -59,13 +62,13 @@ bool tags_hold(const Engine& engine, std::string_view stamps) {
 }
 
 [[gnu::noinline]] Resident serve_elaborate(const Engine& engine, const Node& node,
-                                           const std::optional<std::string_view>& version, Receiver& receiver,
+                                           std::optional<std::string_view> version, Receiver& receiver,
                                            std::size_t position) {
   const auto entry = parse_entry(node.bytes(), Checksum::skip);
   if (!entry || !entry->has_value() || entry->plain_size || !version_matches(*entry, version)) return Resident::unknown;
   if (!engine.clock.is_before(std::min(entry->fresh_until, node.expires()))) return Resident::unknown;
   if (!entry->stamps.empty() && !tags_hold(engine, entry->stamps)) return Resident::unknown;
-  if (!hand_over(*engine.residence.table, node, {entry->kind, entry->payload}, receiver, position)) {
+  if (!hand_over(*engine.residence.table, node, entry->kind, entry->payload, receiver, position)) {
     return Resident::unknown;
   }
   if (receiver.due != nullptr && !engine.clock.is_before(entry->refresh_at))
@@ -76,20 +79,24 @@ bool tags_hold(const Engine& engine, std::string_view stamps) {
 [[gnu::always_inline]] inline Resident serve(Engine& engine, std::string_view key,
                                              const std::optional<std::string_view>& version, Receiver& receiver,
                                              std::size_t position) {
-  if (!engine.residence.is_open() || key.empty() || key.back() == record_mark) return Resident::unknown;
+  if (!engine.residence.is_open() || key.empty() || key.back() == record_mark) [[unlikely]] {
+    return Resident::unknown;
+  }
   Table& table = *engine.residence.table;
   const ReadGuard guard;
   const Node* const node = table.find(key);
-  if (node == nullptr) return engine.residence.is_complete() ? Resident::absent : Resident::unknown;
+  if (node == nullptr) [[unlikely]] {
+    return engine.residence.is_complete() ? Resident::absent : Resident::unknown;
+  }
 
   Resident found = Resident::unknown;
   if (const auto plain = PlainEntry::view(node->bytes()); plain && !version) [[likely]] {
     if (engine.clock.is_before(std::min(plain->fresh_until(), node->expires())) &&
-        hand_over(table, *node, {plain->kind(), plain->payload()}, receiver, position)) {
+        hand_over(table, *node, plain->kind(), plain->payload(), receiver, position)) [[likely]] {
       found = Resident::fresh;
     }
   } else {
-    found = serve_elaborate(engine, *node, version, receiver, position);
+    found = serve_elaborate(engine, *node, version ? std::optional(*version) : std::nullopt, receiver, position);
   }
   if (found != Resident::unknown) table.record_access(*node);
   return found;
@@ -97,9 +104,13 @@ bool tags_hold(const Engine& engine, std::string_view stamps) {
 
 [[gnu::always_inline]] inline bool hit(Engine& engine, std::string_view key,
                                        const std::optional<std::string_view>& version, Receiver& receiver) {
-  if (!engine.hits_are_plain) return false;
+  if (!engine.hits_are_plain) [[unlikely]] {
+    return false;
+  }
   const Resident found = serve(engine, key, version, receiver, 0);
-  if (!is_served(found)) return false;
+  if (!is_served(found)) [[unlikely]] {
+    return false;
+  }
   Tally& tally = engine.tallies.local();
   (found == Resident::fresh ? tally.hits : tally.stale_hits).add();
   return true;

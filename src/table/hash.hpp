@@ -29,16 +29,23 @@ class Hasher {
   explicit Hasher(std::uint64_t seed) : seed_(seed) {}
 
   [[gnu::always_inline]] Hash operator()(std::string_view key) const {
-    constexpr std::size_t usual = 32;
-    return key.size() <= usual ? hash(key) : hash_out_of_line(key);
+    if (key.size() > usual) [[unlikely]] {
+      return hash_any(key);
+    }
+    return hash_usual(key);
   }
 
  private:
+  static constexpr std::size_t usual = 32;
+
   // Where the key is known to be short, only the few instructions for short keys remain.
-  [[gnu::always_inline]] [[nodiscard]] Hash hash(std::string_view key) const {
+  [[gnu::flatten]] [[nodiscard]] Hash hash_usual(std::string_view key) const {
+    if (key.size() > usual) __builtin_unreachable();
     return {XXH3_64bits_withSeed(key.data(), key.size(), seed_)};
   }
-  [[gnu::noinline]] [[nodiscard]] Hash hash_out_of_line(std::string_view key) const { return hash(key); }
+  [[gnu::noinline]] [[nodiscard]] Hash hash_any(std::string_view key) const {
+    return {XXH3_64bits_withSeed(key.data(), key.size(), seed_)};
+  }
 
   std::uint64_t seed_;
 };

@@ -86,8 +86,8 @@ class Index {
       const std::uint32_t slot = first_slot(found);
       Node* const node = bucket.nodes[slot].load();
       // The bytes that follow the key then arrive with it, not after it.
-      prefetch_after(node, cache_line);
-      prefetch_after(node, 2 * cache_line);
+      prefetch_to_read(node, cache_line);
+      prefetch_to_read(node, 2 * cache_line);
       if (node != nullptr && node->has_key(key)) [[likely]] {
         return {.node = node, .bucket = at, .slot = slot};
       }
@@ -104,7 +104,7 @@ class Index {
   void prefetch_candidate(Hash hash) const {
     const Bucket& bucket = buckets()[hash.place(bucket_count())];
     const std::uint64_t found = tag_matches(bucket.control.load(), hash);
-    if (found != 0) __builtin_prefetch(bucket.nodes[first_slot(found)].load());
+    if (found != 0) prefetch_to_read(bucket.nodes[first_slot(found)].load());
   }
 
   /// The key must be absent, and the array must have room.
@@ -133,7 +133,7 @@ class Index {
   }
 
   void prefetch_nodes(std::size_t at) const {
-    for (const auto& node : buckets()[at].nodes) __builtin_prefetch(node.load(std::memory_order_relaxed));
+    for (const auto& node : buckets()[at].nodes) prefetch_to_read(node.load(std::memory_order_relaxed));
   }
 
   [[nodiscard]] std::size_t bucket_count() const { return (size_code() + 1) * step; }

@@ -76,7 +76,9 @@ class Node {
   [[gnu::always_inline]] [[nodiscard]] bool has_key(std::string_view key) const {
     const std::size_t size = key.size();
     if (size != key_size()) return false;
-    if (size < word || size > 4 * word) return this->key() == key;
+    if (size < word || size > 4 * word) [[unlikely]] {
+      return this->key() == key;
+    }
     // Words that overlap cover the usual lengths without a call.
     const auto differs = [&](std::size_t offset) { return load(text() + offset) ^ load(key.data() + offset); };
     if ((differs(0) | differs(size - word)) != 0) return false;

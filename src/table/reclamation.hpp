@@ -31,7 +31,9 @@ inline constinit Epoch current_epoch;
 class ReadGuard {
  public:
   ReadGuard() : announced_(ThreadSlot::mine().epoch), outer_(announced_.load(std::memory_order_relaxed)) {
-    if (outer_ == 0) announced_.store(current_epoch.number.load());
+    if (outer_ == 0) [[likely]] {
+      announced_.store(current_epoch.number.load());
+    }
   }
   ReadGuard(const ReadGuard&) = delete;
   ReadGuard& operator=(const ReadGuard&) = delete;

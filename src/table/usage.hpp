@@ -54,7 +54,9 @@ class UsageClock {
   void record_access(const Node& node) const {
     const Usage usage = Usage::of(node);
     const unsigned tick = now();
-    if (((tick - usage.last_tick) & Usage::tick_mask) <= usage.uses / 2) return;
+    if (((tick - usage.last_tick) & Usage::tick_mask) <= usage.uses / 2) [[likely]] {
+      return;
+    }
     Usage{.last_tick = tick, .uses = usage.with_one_more_use(), .was_hit = true}.store_in(node);
   }
 

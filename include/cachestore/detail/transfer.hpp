@@ -57,7 +57,7 @@ consteval bool decodes_cheaply() {
 class CACHESTORE_API Receiver {
  public:
   /// False, or a throw, when the payload is not of the call's type.
-  virtual bool decode(std::size_t position, Payload payload) = 0;
+  virtual bool decode(std::size_t position, const Payload& payload) = 0;
   /// Takes an object that `object_type` decoded.
   virtual void adopt(std::size_t position, const Object& object) = 0;
 
@@ -75,7 +75,9 @@ class Copies final : public Receiver {
   using Slot = std::optional<T>;
   explicit Copies(Slot* slots, Due* due_keys = nullptr) : Receiver(type(), due_keys), slots_(slots) {}
 
-  bool decode(std::size_t position, Payload payload) override { return decode_payload(payload, slots_[position]); }
+  bool decode(std::size_t position, const Payload& payload) override {
+    return decode_payload(payload, slots_[position]);
+  }
   void adopt([[maybe_unused]] std::size_t position, [[maybe_unused]] const Object& object) override {
     if constexpr (keeps_objects) slots_[position].emplace(*static_cast<const T*>(object.get()));
   }
@@ -101,7 +103,7 @@ class Shares final : public Receiver {
   using Slot = std::shared_ptr<const T>;
   explicit Shares(Slot* slots, Due* due_keys = nullptr) : Receiver(&object_type_of<T>, due_keys), slots_(slots) {}
 
-  bool decode(std::size_t position, Payload payload) override {
+  bool decode(std::size_t position, const Payload& payload) override {
     return (slots_[position] = decode_shared<T>(payload)) != nullptr;
   }
   void adopt(std::size_t position, const Object& object) override {
