@@ -53,6 +53,8 @@ Outcome CacheStore::expire(Key key, const Options& options) {
     if (slot.is_unreadable() || (slot.entry && slot.entry->kind == ValueKind::raw)) {
       return {.kind = Change::Kind::erase, .outcome = Outcome(true)};
     }
+    // A local tier or scope whose copy of a tag lags would still take the entry for valid.
+    if (slot.revoked) return {.kind = Change::Kind::erase};
     const Entry* const old = slot.kept(now);
     if (old == nullptr || !is_served(freshness(*old, now))) return {};
     Entry entry = expired(*old, call.settings, now);

@@ -40,6 +40,16 @@ TEST_CASE_METHOD(Pair, "a change that finds nothing on the server still drops th
   CHECK_FALSE(store.read("k"));
 }
 
+TEST_CASE_METHOD(Pair, "expire wins over a lagging copy of a tag") {
+  plain.write("k", "old", {.tags = {"t"}});
+  const auto scope = plain.with_local_cache();
+  REQUIRE(plain.read("k") == "old");
+  tiered.invalidate_tag("t");
+
+  CHECK_FALSE(std::async(std::launch::async, [&] { return plain.expire("k"); }).get().failed());
+  CHECK_FALSE(plain.read("k"));
+}
+
 TEST_CASE_METHOD(Pair, "a scope's old view of a tag does not cause a second load") {
   const auto scope = plain.with_local_cache();
   CHECK_FALSE(plain.read("other", {.tags = {"t"}}));
