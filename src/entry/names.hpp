@@ -21,9 +21,14 @@ inline constexpr std::string_view lease_suffix = ":lease\xFF";
 /// After a user's key.
 constexpr std::string_view key_suffix(std::string_view key) { return key.ends_with(record_mark) ? "\xFF" : ""; }
 
+/// The name of the key that a lease lies beside. Any other name stays as it is.
+constexpr std::string_view without_lease_suffix(std::string_view name) {
+  return name.ends_with(lease_suffix) ? name.substr(0, name.size() - lease_suffix.size()) : name;
+}
+
 /// The user's key that a name holds, or holds the lease of. Nothing for any other record.
 constexpr std::optional<std::string_view> key_of(std::string_view name) {
-  if (name.ends_with(lease_suffix)) name.remove_suffix(lease_suffix.size());
+  name = without_lease_suffix(name);
   if (!name.ends_with(record_mark)) return name;
   name.remove_suffix(1);
   return name.ends_with(record_mark) ? std::optional(name) : std::nullopt;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "entry/names.hpp"
+
 namespace cachestore::detail {
 namespace {
 
@@ -71,7 +73,7 @@ void Replay::execute_around_backlog(Batch batch, Deadline deadline) {
     for (std::size_t i = 0; i < batch.size(); ++i) {
       if (batch[i]->kind != Operation::Kind::ping && is_swept(batch[i]->key)) {
         std::exchange(allowed[i], nullptr)->fail("the key waits for a clear that its server has not confirmed");
-      } else if (const auto found = keys_.find(batch[i]->key); found != keys_.end()) {
+      } else if (const auto found = keys_.find(without_lease_suffix(batch[i]->key)); found != keys_.end()) {
         owed.push_back({found->first, found->second});
         owed_positions.push_back(i);
       }
@@ -89,18 +91,15 @@ void Replay::execute_around_backlog(Batch batch, Deadline deadline) {
 std::vector<Operation> Replay::settle(const std::vector<Owed>& owed, Deadline deadline) {
   if (owed.empty()) return {};
   std::vector<Operation> erases;
-  std::vector<Operation*> batch;
   erases.reserve(owed.size());
-  batch.reserve(owed.size());
-  for (const Owed& debt : owed) {
-    batch.push_back(&erases.emplace_back(Operation{.kind = Operation::Kind::erase, .key = debt.key}));
-  }
-  Layer::execute(batch, deadline);
+  for (const Owed& one : owed) erases.push_back({.kind = Operation::Kind::erase, .key = one.key});
+  const std::vector<Operation*> batch = stop_raw_loads(owed, erases, deadline);
+  if (!batch.empty()) Layer::execute(batch, deadline);
 
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; i < owed.size(); ++i) {
     const auto found = erases[i].confirmed() ? keys_.find(owed[i].key) : keys_.end();
-    if (found == keys_.end() || found->second != owed[i].serial) continue;
+    if (found == keys_.end() || found->second.serial != owed[i].debt.serial) continue;
     bytes_ -= cost_of(found->first);
     keys_.erase(found);
   }
@@ -108,8 +107,36 @@ std::vector<Operation> Replay::settle(const std::vector<Owed>& owed, Deadline de
   return erases;
 }
 
+std::vector<Operation*> Replay::stop_raw_loads(const std::vector<Owed>& owed, std::span<Operation> erases,
+                                               Deadline deadline) {
+  std::vector<std::string> names(owed.size());
+  std::vector<Operation> leases(owed.size(), {.status = Status::absent});
+  std::vector<Operation*> batch;
+  for (std::size_t i = 0; i < owed.size(); ++i) {
+    if (!owed[i].debt.with_lease) continue;
+    names[i].append(owed[i].key).append(lease_suffix);
+    leases[i] = {.kind = Operation::Kind::erase, .key = names[i], .neighbour = owed[i].key, .quiet = true};
+    batch.push_back(&leases[i]);
+  }
+  if (!batch.empty()) Layer::execute(batch, deadline);
+
+  batch.clear();
+  for (std::size_t i = 0; i < owed.size(); ++i) {
+    if (leases[i].confirmed()) {
+      batch.push_back(&erases[i]);
+    } else {
+      erases[i].fail(leases[i].error, leases[i].status);
+    }
+  }
+  return batch;
+}
+
 Outcome Replay::settle(const OwedSweep& owed) {
   Outcome outcome = Layer::sweep(owed.sweep);
+  // A walk may pass a raw key just before its loader stores it, and the lease just after that has gone.
+  if (!outcome.failed() && traits().lists_keys) {
+    if (Outcome again = Layer::sweep(owed.sweep); again.failed() || again) outcome = std::move(again);
+  }
   if (outcome.failed()) return outcome;
   const bool cleared_all = !owed.sweep.matches && owed.sweep.prefix == settings_.prefix;
   const std::lock_guard lock(mutex_);
@@ -150,16 +177,18 @@ void Replay::remember(Batch batch, Deadline deadline) {
     const std::lock_guard lock(mutex_);
     for (const Operation* operation : batch) {
       if (!is_owed(operation)) continue;
-      auto found = keys_.find(operation->key);
-      if (found == keys_.end() && bytes_ + cost_of(operation->key) > settings_.max_bytes) {
+      // While a lease remains its holder may store an old value, so the key is owed with it.
+      const std::string_view key = without_lease_suffix(operation->key);
+      auto found = keys_.find(key);
+      if (found == keys_.end() && bytes_ + cost_of(key) > settings_.max_bytes) {
         newly_overflowed |= overflow();
         continue;
       }
       if (found == keys_.end()) {
-        found = keys_.emplace(operation->key, 0).first;
-        bytes_ += cost_of(operation->key);
+        found = keys_.emplace(key, Debt()).first;
+        bytes_ += cost_of(key);
       }
-      found->second = ++serial_;
+      found->second = {++serial_, found->second.with_lease || key != operation->key};
       if (operation->status == Status::refused && operation->kind == Operation::Kind::put) {
         refused.push_back({found->first, found->second});
       }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -43,9 +44,13 @@ class Replay final : public Layer {
  private:
   /// Tells an invalidation from a later one of the same key, which a replay in flight must not settle.
   using Serial = std::uint64_t;
+  struct Debt {
+    Serial serial = 0;
+    bool with_lease = false;  ///< The lease beside a raw key has to go first.
+  };
   struct Owed {
     std::string key;
-    Serial serial;
+    Debt debt;
   };
   struct OwedSweep {
     Sweep sweep;
@@ -55,6 +60,8 @@ class Replay final : public Layer {
   void execute_around_backlog(Batch batch, Deadline deadline);
   /// Erases the keys and forgets those that were confirmed. Returns the erases, each with its status.
   std::vector<Operation> settle(const std::vector<Owed>& owed, Deadline deadline);
+  /// Removes the leases that are owed. Returns the erases that may follow, and fails the others.
+  std::vector<Operation*> stop_raw_loads(const std::vector<Owed>& owed, std::span<Operation> erases, Deadline deadline);
   Outcome settle(const OwedSweep& owed);
   bool drain_until(Deadline give_up);
   void remember(Batch batch, Deadline deadline);
@@ -72,7 +79,7 @@ class Replay final : public Layer {
   std::shared_ptr<Reporter> reporter_;
   std::atomic<std::size_t> backlog_{0};
   ForkSafeMutex mutex_;
-  std::map<std::string, Serial, std::less<>> keys_;
+  std::map<std::string, Debt, std::less<>> keys_;
   std::vector<OwedSweep> sweeps_;
   std::size_t bytes_ = 0;
   Serial serial_ = 0;

@@ -41,10 +41,6 @@ Outcome sweep(Call& call, Sweep request) {
   request.timeout = engine.timeout;
   request.progress = [&engine](std::size_t removed) { engine.swept += removed; };
   Outcome outcome = engine.backend->sweep(request);
-  // A walk may pass a raw key just before its loader stores it, and the lease just after that has gone.
-  if (!outcome.failed() && engine.traits.lists_keys) {
-    if (Outcome again = engine.backend->sweep(request); again.failed() || again) outcome = std::move(again);
-  }
   if (outcome.failed()) call.report(Event::Kind::server_error, {}, outcome.error());
   return outcome;
 }

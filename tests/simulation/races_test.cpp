@@ -6,6 +6,7 @@
 #include <future>
 
 #include "entry/entry.hpp"
+#include "layers/replay.hpp"
 #include "support/catch.hpp"
 #include "support/open_backend.hpp"
 
@@ -73,6 +74,29 @@ TEST_CASE_METHOD(Pair, "a scope's old view of a lease does not cause a second lo
     return true;
   };
   CHECK(plain.fetch("k", never_loaded) == "theirs");
+}
+
+TEST_CASE_METHOD(Pair, "a replay stops a raw load before it erases the value") {
+  detail::Replay replay(server, {.prefix = "n:", .timeout = 1s, .in_background = false},
+                        std::make_shared<detail::Reporter>(nullptr));
+  const std::string lease = "n:k:lease\xFF";
+  server->plant(lease, "held");
+  server->lets_through = [](const Operation&) { return false; };
+  Operation removal{.kind = Operation::Kind::erase, .key = lease, .invalidates = true};
+  execute_one(replay, removal, Deadline::max());
+
+  server->lets_through = [&](const Operation&) {
+    if (server->bytes_of(lease)) server->plant("n:k", "old");  // The holder is as late as it can be.
+    return true;
+  };
+  SECTION("in the background") { CHECK(replay.drain()); }
+  SECTION("before a read") {
+    Operation read{.key = "n:k"};
+    execute_one(replay, read, Deadline::max());
+    CHECK(read.status == Status::absent);
+  }
+  CHECK_FALSE(server->bytes_of(lease));
+  CHECK_FALSE(server->bytes_of("n:k"));
 }
 
 }  // namespace cachestore
