@@ -69,7 +69,9 @@ void listen(httplib::Server& server, int port) {
   server.new_task_queue = [] { return new httplib::ThreadPool(threads); };
   server.set_tcp_nodelay(true).set_keep_alive_max_count(1'000'000).set_payload_max_length(longest_title);
   // The default, SO_REUSEPORT, would silently share a port with another server.
-  server.set_socket_options([](int socket) {
+  int listener = -1;
+  server.set_socket_options([&listener](int socket) {
+    listener = socket;
     const int on = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
@@ -77,6 +79,8 @@ void listen(httplib::Server& server, int port) {
                     : server.bind_to_port("127.0.0.1", port) ? port
                                                              : -1;
   if (bound < 0) throw std::runtime_error("cannot listen on port " + std::to_string(port));
+  // httplib's own backlog of 5 would make a burst of new clients wait for TCP to retry.
+  ::listen(listener, SOMAXCONN);
   std::cout << "Listening on http://127.0.0.1:" << bound << '\n' << std::flush;
   server.listen_after_bind();
 }
