@@ -1,6 +1,7 @@
 #include "redis/scout.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

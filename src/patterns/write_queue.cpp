@@ -10,7 +10,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cachestore/detail/background.hpp>
 

@@ -1,6 +1,7 @@
 #include "support/redis_topologies.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>
