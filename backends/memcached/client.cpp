@@ -32,10 +32,8 @@ bool means_closed(memcached_return_t code, int system_error) {
 
 Client::Client(const Endpoint& server, Millis timeout, Watchdog& watchdog)
     : timeout_(timeout), leash_(watchdog, *handle_) {
-  for (const auto behavior :
-       {MEMCACHED_BEHAVIOR_SUPPORT_CAS, MEMCACHED_BEHAVIOR_TCP_NODELAY, MEMCACHED_BEHAVIOR_VERIFY_KEY}) {
-    memcached_behavior_set(handle_.get(), behavior, 1);
-  }
+  memcached_behavior_set(handle_.get(), MEMCACHED_BEHAVIOR_SUPPORT_CAS, 1);
+  memcached_behavior_set(handle_.get(), MEMCACHED_BEHAVIOR_TCP_NODELAY, 1);
   add_server(*handle_, server);
 }
 
@@ -133,6 +131,8 @@ memcached_return_t Client::submit(const Write& write, bool wants_reply) {
   // Set directly, as memcached_behavior_set would close the connection.
   handle->flags.reply = wants_reply;
   handle->flags.buffer_requests = !wants_reply;
+  // A second check of what `wire_key` ensures. Reads go without: it would take a tenth of their time.
+  handle->flags.verify_key = true;
   const auto [verb, key, bytes, flags, expiry, cas] = write;
   memcached_return_t code = MEMCACHED_FAILURE;
   switch (verb) {
@@ -149,6 +149,7 @@ memcached_return_t Client::submit(const Write& write, bool wants_reply) {
   }
   handle->flags.reply = true;
   handle->flags.buffer_requests = false;
+  handle->flags.verify_key = false;
   return code;
 }
 

@@ -13,7 +13,13 @@ namespace {
 
 constexpr std::size_t max_size = 250;
 
-constexpr bool stays(char byte) { return byte > ' ' && byte <= '~' && byte != '%'; }
+constexpr auto staying_bytes = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t byte = '!'; byte <= '~'; ++byte) table.at(byte) = byte != '%';
+  return table;
+}();
+
+constexpr auto stays = [](char byte) { return staying_bytes[static_cast<unsigned char>(byte)]; };
 
 std::string digest(std::string_view key) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
