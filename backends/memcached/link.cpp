@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "memcached/addresses.hpp"
 #include "memcached/key.hpp"
@@ -36,12 +36,18 @@ bool is_read(const Operation* operation) {
   return operation->kind == Operation::Kind::get || operation->kind == Operation::Kind::ping;
 }
 
-/// The first operations that can travel together: reads, or changes of different keys.
+/// The first operations that can travel together: reads, or changes that cannot hide each other's result. Those are
+/// changes of different keys, and plain overwrites of the same one.
 Batch leading_run(Batch batch) {
   if (batch.size() == 1) return batch;
   if (is_read(batch.front())) return {batch.begin(), std::ranges::find_if_not(batch, is_read)};
-  std::unordered_set<std::string_view> keys;
-  const auto joins = [&](const Operation* next) { return !is_read(next) && keys.insert(next->key).second; };
+  std::unordered_map<std::string_view, bool> only_overwritten;
+  const auto joins = [&](const Operation* next) {
+    if (is_read(next)) return false;
+    const bool overwrites = next->kind == Operation::Kind::put && next->condition == Condition::none;
+    const auto [earlier, is_new] = only_overwritten.try_emplace(next->key, overwrites);
+    return is_new || (overwrites && earlier->second);
+  };
   return {batch.begin(), std::ranges::find_if_not(batch, joins)};
 }
 

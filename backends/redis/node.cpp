@@ -45,7 +45,6 @@ Node::Node(Endpoint endpoint, const NodeSettings& settings)
       pool_({.server = name_of(endpoint_, access_.role),
              .size = settings.pool,
              .timeout = access_.timeout,
-             .combines_changes = true,
              .connect = [this] { return std::make_unique<RedisConnection>(endpoint_, access_, cancelled_); }}) {}
 
 void Node::converse(Millis timeout, const Talk& talk) {

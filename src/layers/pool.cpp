@@ -37,8 +37,6 @@ constexpr std::size_t near_lanes = 2;
 // Exchanges that have all been out this long are stuck behind something large, and another lane opens.
 constexpr auto stuck = 500us;
 
-bool is_read(const Operation* operation) { return operation->kind == Operation::Kind::get; }
-
 bool is_repeatable(const Operation* operation) {
   return operation->condition == Condition::none && operation->kind != Operation::Kind::increment;
 }
@@ -61,7 +59,7 @@ class Pool::State {
   explicit State(const Settings& settings) : settings_(settings) {}
 
   void execute(Batch batch, Deadline deadline) {
-    Request request{.batch = batch, .deadline = deadline, .shareable = is_shareable(batch)};
+    Request request{.batch = batch, .deadline = deadline, .party = party_of(batch)};
     switch (await_turn(request)) {
       case Turn::lead: lead(request); break;
       case Turn::carried: break;
@@ -91,7 +89,7 @@ class Pool::State {
   struct Request {
     Batch batch{};
     Deadline deadline;
-    bool shareable = false;
+    int party = alone;
     Turn turn = Turn::missed;  ///< Changes, under the lock, as the request leaves the queue.
     bool had_company = false;  ///< Whether others may be queued for a leader to take along.
     Deadline departed{};
@@ -99,16 +97,18 @@ class Pool::State {
     Ticket ticket{};
   };
 
-  [[nodiscard]] bool is_shareable(Batch batch) const {
-    return first_chunk(batch, shared_operations, shared_bytes).size() == batch.size() &&
-           (settings_.combines_changes || std::ranges::all_of(batch, is_read));
+  [[nodiscard]] int party_of(Batch batch) const {
+    if (first_chunk(batch, shared_operations, shared_bytes).size() < batch.size()) return alone;
+    const int party = settings_.party_of(*batch.front());
+    const auto agrees = [&](const Operation* operation) { return settings_.party_of(*operation) == party; };
+    return std::ranges::all_of(batch.subspan(1), agrees) ? party : alone;
   }
 
   [[nodiscard]] bool is_near() const { return round_trip_ < near_round_trip; }
 
   [[nodiscard]] bool has_lane(const Request& request, Deadline now) const {
     if (out_ >= settings_.size) return false;
-    return !request.shareable || !is_near() || out_ < near_lanes || now - last_departure_ > stuck;
+    return request.party == alone || !is_near() || out_ < near_lanes || now - last_departure_ > stuck;
   }
 
   void make_leader(Request& request, Deadline now) {
@@ -161,7 +161,7 @@ class Pool::State {
     const std::lock_guard lock(mutex_);
     passengers.reserve(queue_.size());
     std::erase_if(queue_, [&](Request* queued) {
-      if (!queued->shareable || operations >= chunk_size) return false;
+      if (queued->party != leader.party || operations >= chunk_size) return false;
       if (std::chrono::abs(queued->deadline - leader.deadline) > slack) return false;
       operations += queued->batch.size();
       queued->turn = Turn::carried;
@@ -177,7 +177,7 @@ class Pool::State {
     Batch batch = leader.batch;
     Deadline deadline = leader.deadline;
     try {
-      if (leader.shareable && leader.had_company) passengers = board(leader);
+      if (leader.party != alone && leader.had_company) passengers = board(leader);
       if (!passengers.empty()) {
         combined.reserve(batch.size() + passengers.size());
         combined.assign(batch.begin(), batch.end());

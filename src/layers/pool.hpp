@@ -32,12 +32,15 @@ class Connection {
 /// The bounded connections to one server. Callers that arrive while others are out travel together.
 class Pool {
  public:
+  static constexpr int alone = 0;
+
   struct Settings {
     std::string server;  ///< For messages.
     std::size_t size;
     Millis timeout;
-    bool combines_changes;  ///< Whether callers' changes gain from sharing an exchange, as their reads do.
     std::function<std::unique_ptr<Connection>()> connect;  ///< Must not block.
+    /// Different callers' operations share an exchange only if this gives them one number, other than `alone`.
+    int (*party_of)(const Operation&) = [](const Operation&) { return 1; };
   };
 
   /// The most operations in one exchange. Each further chunk of a batch gets a timeout of its own.
