@@ -64,7 +64,7 @@ Reply* Link::try_receive() {
 void Link::await_bytes() {
   const auto left = patience_.left();
   // A thread that was kept off the processor gets one late look at what arrived meanwhile.
-  if (left.count() <= 0 && std::exchange(is_late_, true)) throw LinkError(silence, LinkError::Kind::timed_out);
+  if (left.count() <= 0 && std::exchange(is_late_, true)) throw LinkError(silence);
   Transfer::Result result = read(left > 2 * Patience::slice);
   while (result == Transfer::Result::would_block) {
     socket_.await(POLLIN, patience_, silence);

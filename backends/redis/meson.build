@@ -15,7 +15,6 @@ sources += files(
   'node.cpp',
   'redis_store.cpp',
   'reply.cpp',
-  'resolver.cpp',
   'router.cpp',
   'scout.cpp',
   'scripts.cpp',

@@ -23,7 +23,7 @@ struct Patience {
   [[nodiscard]] Millis next_slice(const char* timeout_cause) const {
     if (cancelled->load(std::memory_order_relaxed)) throw LinkError("the store no longer uses it");
     const auto rest = std::chrono::ceil<Millis>(left());
-    if (rest <= Millis(0)) throw LinkError(timeout_cause, LinkError::Kind::timed_out);
+    if (rest <= Millis(0)) throw LinkError(timeout_cause);
     return std::min(rest, slice);
   }
 

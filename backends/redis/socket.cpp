@@ -32,7 +32,8 @@ void set_option(int descriptor, int level, int name, const T& value) {
 }  // namespace
 
 Socket::Socket(const Endpoint& endpoint, Patience patience) {
-  const std::vector<Address> addresses = resolve(endpoint, patience);
+  const auto [addresses, cause] = resolve(endpoint, patience.deadline, patience.cancelled);
+  if (addresses.empty()) throw LinkError(cause);
   auto untried = static_cast<int>(addresses.size());
   for (const Address& address : addresses) {
     try {

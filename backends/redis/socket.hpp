@@ -7,8 +7,8 @@
 
 #include <cachestore/config.hpp>
 
+#include "platform/resolver.hpp"
 #include "redis/patience.hpp"
-#include "redis/resolver.hpp"
 
 namespace cachestore::detail::redis {
 

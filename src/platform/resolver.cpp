@@ -1,4 +1,4 @@
-#include "redis/resolver.hpp"
+#include "platform/resolver.hpp"
 
 #include <fmt/format.h>
 #include <netdb.h>
@@ -9,11 +9,10 @@
 #include <map>
 #include <mutex>
 
-#include "config/client.hpp"
 #include "platform/fork.hpp"
 #include "platform/worker.hpp"
 
-namespace cachestore::detail::redis {
+namespace cachestore::detail {
 namespace {
 
 struct Answer {
@@ -51,21 +50,23 @@ class Names {
     return names->get();
   }
 
-  std::vector<Address> resolve(const Endpoint& endpoint, Patience patience) {
+  Resolution resolve(const Endpoint& endpoint, Deadline deadline, const std::atomic<bool>* cancelled) {
     std::unique_lock lock(mutex_);
-    Name& name = names_[describe(endpoint)];
+    Name& name = names_[{endpoint.host, endpoint.port}];
     if (!name.pending) {
       start_thread([this, &name, endpoint] { record(name, look_up(endpoint, 0)); }).detach();
       name.pending = true;
     }
-    const Patience before_last_answer = patience.share(4);
+    const Deadline asked = Deadline::clock::now();
     const std::uint64_t asked_after = name.answers;
-    while (name.answers == asked_after) {
-      if (!name.last.addresses.empty() && before_last_answer.left().count() <= 0) break;
-      answered_.wait_for(lock, std::min(patience.next_slice("timed out resolving the host name"), Millis(10)));
+    for (Deadline now = asked; name.answers == asked_after; now = Deadline::clock::now()) {
+      if (!name.last.addresses.empty() && now >= asked + (deadline - asked) / 4) break;
+      if (now >= deadline || (cancelled != nullptr && *cancelled))
+        return {.error = "timed out resolving the host name"};
+      answered_.wait_until(lock, std::min(deadline, now + Millis(10)));
     }
-    if (!name.last.addresses.empty()) return name.last.addresses;
-    throw LinkError(fmt::format("cannot resolve the host name: {}", gai_strerror(name.last.error)));
+    if (!name.last.addresses.empty()) return {name.last.addresses};
+    return {.error = fmt::format("cannot resolve the host name: {}", gai_strerror(name.last.error))};
   }
 
  private:
@@ -85,20 +86,20 @@ class Names {
 
   std::mutex mutex_;
   std::condition_variable answered_;
-  std::map<std::string, Name> names_;
+  std::map<std::pair<std::string, std::uint16_t>, Name> names_;
 };
 
 }  // namespace
 
-std::vector<Address> resolve(const Endpoint& endpoint, Patience patience) {
+Resolution resolve(const Endpoint& endpoint, Deadline deadline, const std::atomic<bool>* cancelled) {
   if (!endpoint.path.empty()) {
     sockaddr_un local{};
     local.sun_family = AF_UNIX;
     endpoint.path.copy(local.sun_path, sizeof local.sun_path - 1);
-    return {address_of(&local, sizeof local)};
+    return {{address_of(&local, sizeof local)}};
   }
-  if (Answer literal = look_up(endpoint, AI_NUMERICHOST); literal.error == 0) return std::move(literal.addresses);
-  return Names::of_this_process().resolve(endpoint, patience);
+  if (Answer literal = look_up(endpoint, AI_NUMERICHOST); literal.error == 0) return {std::move(literal.addresses)};
+  return Names::of_this_process().resolve(endpoint, deadline, cancelled);
 }
 
-}  // namespace cachestore::detail::redis
+}  // namespace cachestore::detail
