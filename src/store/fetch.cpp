@@ -108,15 +108,19 @@ Fetch::Items Fetch::at(Stage stage) {
 void Fetch::read(Items items, Reading reading) {
   if (items.empty()) return;
   std::vector<Slot*> slots;
+  std::vector<Slot*> earlier;
   slots.reserve(items.size());
+  // A batch for several servers keeps no order, so there the leases take a round trip of their own.
+  std::vector<Slot*>& leases = call_.engine.traits.ordered || mode_ != Mode::fetch ? slots : earlier;
   for (Item* item : items) {
     item->stage = Stage::undecided;
     if (item->is_offline()) continue;
     item->unfit = false;
     // A raw hit needs no lease. Later the lease is read first: once it has gone, its value is there.
-    if (item->beside != nullptr && reading == Reading::direct) slots.push_back(item->beside);
+    if (item->beside != nullptr && reading == Reading::direct) leases.push_back(item->beside);
     slots.push_back(&item->value);
   }
+  look(call_, earlier, reading);
   look(call_, slots, reading);
 }
 

@@ -114,19 +114,20 @@ class Checker {
     return std::ranges::none_of(history_.mishaps, befalls) && std::ranges::none_of(history_.calls, disturbs);
   }
 
+  /// A caller that has waited for a load in vain does not wait again, so what befell that load counts too.
+  [[nodiscard]] Step start_of_awaited(int key, Step begin) const {
+    const auto awaited = std::ranges::find_if(history_.calls, [&](const Call& other) {
+      return other.verb == Verb::fetch && covers(other.keys, key) && other.end > begin;
+    });
+    return std::min(awaited->begin, begin);
+  }
+
   void check_one_load(const Value& second) {
     const Call& call = *second.call;
     if (call.verb != Verb::fetch) return;
-    // A caller that has waited for a load in vain does not wait again, so what befell that load counts too.
-    Step awaited = call.begin;
-    for (const Call& other : history_.calls) {
-      if (other.verb == Verb::fetch && covers(other.keys, second.key) && other.end > call.begin) {
-        awaited = std::min(awaited, other.begin);
-      }
-    }
     for (const Value& first : history_.values) {
       if (first.key != second.key || first.born >= second.born || first.call->verb != Verb::fetch) continue;
-      const Step from = std::min(first.call->begin, awaited);
+      const Step from = start_of_awaited(second.key, std::min(first.call->begin, call.begin));
       const auto ran_out = [&](const Value& load) {
         return load.key == second.key && load.born < second.born && load.call->end > from &&
                load.expiry <= time_of(second.born);

@@ -20,7 +20,14 @@ struct Pair {
   std::shared_ptr<test::OpenBackend> server = std::make_shared<test::OpenBackend>(clock);
   BackendStore plain{"server", server, {.name_space = "n"}, {.clock = clock}};
   BackendStore tiered{"server", server, {.name_space = "n", .local = 1 << 20}, {.clock = clock}};
+
+  [[nodiscard]] std::string lease(std::uint64_t token) const {
+    const Instant until = std::chrono::floor<Millis>(clock->now()) + 1h;
+    return serialize({.lease = detail::Lease{token, until, 1h, token}}, detail::Checksum::use);
+  }
 };
+
+constexpr std::string_view raw_lease = "n:k:lease\xFF";
 
 std::string never_loaded() { throw std::logic_error("the key was loaded again"); }
 
@@ -59,10 +66,6 @@ TEST_CASE_METHOD(Pair, "a scope's old view of a tag does not cause a second load
 }
 
 TEST_CASE_METHOD(Pair, "a scope's old view of a lease does not cause a second load") {
-  const auto lease = [&](std::uint64_t token) {
-    const Instant until = std::chrono::floor<Millis>(clock->now()) + 1h;
-    return serialize({.lease = detail::Lease{token, until, 1h, token}}, detail::Checksum::use);
-  };
   plain.write("k", "theirs");
   const std::string published = server->bytes_of("n:k").value();
   const auto scope = plain.with_local_cache();
@@ -76,17 +79,31 @@ TEST_CASE_METHOD(Pair, "a scope's old view of a lease does not cause a second lo
   CHECK(plain.fetch("k", never_loaded) == "theirs");
 }
 
+TEST_CASE_METHOD(Pair, "a raw key's waiter reads the lease before the value, on several servers too") {
+  server->ordered = false;
+  BackendStore spread("servers", server, {.name_space = "n"}, {.clock = clock});
+  server->plant(raw_lease, lease(1));
+  // The load ends just before the first poll of its lease, and a latecomer claims before it sees the value.
+  server->lets_through = [&, reads = 0](const Operation& operation) mutable {
+    if (operation.kind == Operation::Kind::get && operation.key == raw_lease && ++reads == 2) {
+      server->plant("n:k", "theirs");
+      server->plant(raw_lease, lease(2));
+    }
+    return true;
+  };
+  CHECK(spread.fetch("k", {.raw = true}, never_loaded) == "theirs");
+}
+
 TEST_CASE_METHOD(Pair, "a replay stops a raw load before it erases the value") {
   detail::Replay replay(server, {.prefix = "n:", .timeout = 1s, .in_background = false},
                         std::make_shared<detail::Reporter>(nullptr));
-  const std::string lease = "n:k:lease\xFF";
-  server->plant(lease, "held");
+  server->plant(raw_lease, lease(1));
   server->lets_through = [](const Operation&) { return false; };
-  Operation removal{.kind = Operation::Kind::erase, .key = lease, .invalidates = true};
+  Operation removal{.kind = Operation::Kind::erase, .key = raw_lease, .invalidates = true};
   execute_one(replay, removal, Deadline::max());
 
   server->lets_through = [&](const Operation&) {
-    if (server->bytes_of(lease)) server->plant("n:k", "old");  // The holder is as late as it can be.
+    if (server->bytes_of(raw_lease)) server->plant("n:k", "old");  // The holder is as late as it can be.
     return true;
   };
   SECTION("in the background") { CHECK(replay.drain()); }
@@ -95,7 +112,7 @@ TEST_CASE_METHOD(Pair, "a replay stops a raw load before it erases the value") {
     execute_one(replay, read, Deadline::max());
     CHECK(read.status == Status::absent);
   }
-  CHECK_FALSE(server->bytes_of(lease));
+  CHECK_FALSE(server->bytes_of(raw_lease));
   CHECK_FALSE(server->bytes_of("n:k"));
 }
 

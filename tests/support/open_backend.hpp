@@ -17,10 +17,11 @@ class OpenBackend final : public detail::Layer {
   explicit OpenBackend(const std::shared_ptr<Clock>& clock)
       : Layer(std::make_shared<detail::MemoryBackend>(MemoryConfig(), detail::WallClock(clock))) {}
 
-  [[nodiscard]] Traits traits() const override { return {.ordered = true, .lists_keys = true}; }
+  [[nodiscard]] Traits traits() const override { return {.ordered = ordered, .lists_keys = true}; }
 
   void execute(Batch batch, Deadline deadline) override {
-    for (Operation* const& operation : batch) {
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      Operation* const operation = batch[ordered ? i : batch.size() - 1 - i];
       if (lets_through && !lets_through(*operation)) {
         operation->fail("the test held it back");
       } else {
@@ -38,6 +39,7 @@ class OpenBackend final : public detail::Layer {
     return read.status == Status::done ? std::optional(read.bytes) : std::nullopt;
   }
 
+  bool ordered = true;  ///< When false, each batch applies backwards. Set it before a store is opened.
   std::function<bool(const Operation&)> lets_through;
 
  private:
