@@ -8,16 +8,6 @@
 namespace cachestore::simulation {
 namespace {
 
-class SimulatedClock final : public Clock {
- public:
-  SimulatedClock(const Simulator& simulator, Millis lag) : simulator_(simulator), lag_(lag) {}
-  [[nodiscard]] std::chrono::system_clock::time_point now() const override { return dawn + simulator_.time() - lag_; }
-
- private:
-  const Simulator& simulator_;
-  Millis lag_;
-};
-
 class SimulatedStore final : public CacheStore {
  public:
   explicit SimulatedStore(std::unique_ptr<detail::Engine> engine) : CacheStore(std::move(engine)) {}
@@ -29,7 +19,7 @@ class SimulatedStore final : public CacheStore {
 Process::Process(World& world, Server& server, int number)
     : world_(world), number_(number), link_(std::make_shared<Link>(world, server, number)) {
   const Scenario& scenario = world.scenario;
-  ClientConfig client{.name_space = std::string(name_space), .timeout = Scenario::timeout};
+  ClientConfig client{.name_space = std::string(scenario.in_process ? "" : name_space), .timeout = Scenario::timeout};
   if (scenario.tier != Tier::off) client.local = std::size_t{1} << 20;
   if (scenario.tier == Tier::local_ttl) client.local_ttl = Scenario::local_ttl;
 
@@ -47,8 +37,10 @@ Process::Process(World& world, Server& server, int number)
                                           .wait_timeout = scenario.wait_timeout,
                                           .refresh_after = Millis(4)},
                              .clock = std::make_shared<SimulatedClock>(world.simulator, lag)};
-  store_ = std::make_unique<SimulatedStore>(std::make_unique<detail::Engine>(
-      detail::Foundation{.backend = replay_, .reporter = reporter, .scheduler = &world.simulator}, client, options));
+  detail::Foundation foundation{.backend = replay_, .reporter = reporter, .scheduler = &world.simulator};
+  gate_.open();
+  if (scenario.in_process) foundation.residence = {&server.table(), &gate_, &replay_->backlog()};
+  store_ = std::make_unique<SimulatedStore>(std::make_unique<detail::Engine>(foundation, client, options));
 }
 
 Step Process::horizon() const {

@@ -5,6 +5,7 @@
 #include <cachestore/cache_store.hpp>
 
 #include "layers/replay.hpp"
+#include "layers/residence.hpp"
 #include "simulation/link.hpp"
 
 namespace cachestore::simulation {
@@ -37,6 +38,7 @@ class Process {
   int number_;
   std::shared_ptr<Link> link_;
   std::shared_ptr<detail::Replay> replay_;
+  detail::Gate gate_;
   std::unique_ptr<CacheStore> store_;
 };
 

@@ -8,9 +8,13 @@
 namespace cachestore::simulation {
 
 Scenario::Scenario(Dice& dice)
-    : traits{.ordered = dice.percent(50), .lists_keys = dice.percent(70), .increments = dice.percent(50)},
-      tier(dice.one_of({Tier::off, Tier::off, Tier::notices, Tier::local_ttl})),
-      stores(dice.one_of({1, 2, 2, 3})),
+    : in_process(dice.percent(12)),
+      traits{.in_process = in_process,
+             .ordered = in_process || dice.percent(50),
+             .lists_keys = in_process || dice.percent(70),
+             .increments = !in_process && dice.percent(50)},
+      tier(in_process ? Tier::off : dice.one_of({Tier::off, Tier::off, Tier::notices, Tier::local_ttl})),
+      stores(in_process ? 1 : dice.one_of({1, 2, 2, 3})),
       callers(stores == 1 ? 4 : dice.one_of({1, 2, 2, 3})),
       calls(dice.one_of({2, 3, 4, 6})),
       keys(dice.one_of({1, 1, 2, 3})),
@@ -25,7 +29,7 @@ Scenario::Scenario(Dice& dice)
       odd_blocks(dice.one_of({0, 10, 40})),
       tagged(raw ? 0 : dice.one_of({0, 0, 50, 100})),
       versioned(raw ? 0 : dice.one_of({0, 0, 0, 60})),
-      scoped(dice.one_of({0, 0, 60})),
+      scoped(in_process ? 0 : dice.one_of({0, 0, 60})),
       faults(dice.one_of({0, 0, 0, 3, 10, 20})),
       havoc(dice.one_of({0, 0, 1, 4})),
       ticks(dice.one_of({0, 2, 10})) {
@@ -37,8 +41,11 @@ std::string Scenario::describe() const {
   return fmt::format(
       "{} stores of {} callers; {} backend; local tier {}; raw {}; small backlog {}; lock_ttl {}; wait_timeout {}; "
       "jitter {}",
-      stores, callers, traits.ordered ? "ordered" : "unordered", tiers.at(static_cast<std::size_t>(tier)), raw,
-      small_backlog, lock_ttl, wait_timeout, jitter);
+      stores, callers,
+      in_process       ? "memory"
+      : traits.ordered ? "ordered"
+                       : "unordered",
+      tiers.at(static_cast<std::size_t>(tier)), raw, small_backlog, lock_ttl, wait_timeout, jitter);
 }
 
 }  // namespace cachestore::simulation

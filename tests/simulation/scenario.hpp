@@ -31,6 +31,8 @@ struct Scenario {
   explicit Scenario(Dice& dice);
   [[nodiscard]] std::string describe() const;
 
+  /// One memory store, whose hits and plain misses go straight to the server's table.
+  bool in_process;
   Backend::Traits traits;
   Tier tier;
   int stores;

@@ -1,7 +1,7 @@
 #include "simulation/server.hpp"
 
+#include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "entry/entry.hpp"
 
@@ -52,101 +52,109 @@ std::string describe(const Operation& operation) {
                      has_bytes ? describe(operation.bytes) : statuses.at(static_cast<std::size_t>(operation.status)));
 }
 
+Server::Server(World& world)
+    : world_(world), table_({.size = 1 << 20}, detail::WallClock(std::make_shared<SimulatedClock>(world.simulator))) {
+  if (!world.scenario.in_process) return;
+  // The memory store also writes past `apply`.
+  world.before_step = [this] {
+    for (int key = 0; key < world_.scenario.keys; ++key) note_stored(find(key_name(key)).value_or(""));
+  };
+}
+
 void Server::apply(Operation& operation) {
-  Item* const item = find(operation.key);
+  std::optional<std::string> stored = find(operation.key);
   operation.status = Status::done;
   if (operation.kind == Operation::Kind::increment) {
-    operation.status = increment(operation, item);
-  } else if (!allows(operation, item)) {
+    operation.status = increment(operation, std::move(stored));
+  } else if (!allows(operation, stored)) {
     operation.status = Status::conflict;
   } else if (operation.kind == Operation::Kind::put) {
-    put(operation, item);
-  } else if (item == nullptr) {
+    put(operation.key, operation.value, operation.ttl);
+  } else if (!stored) {
     operation.status = Status::absent;
   } else if (operation.kind == Operation::Kind::get) {
-    operation.bytes = item->bytes;
+    operation.bytes = std::move(*stored);
   } else {
     // A replay has no call of its own in the history.
-    if (operation.condition == Condition::none)
+    if (operation.condition == Condition::none) {
       world_.history.mishaps.push_back({keys_under(operation.key), world_.step()});
-    remove(operation.key);
+    }
+    table_.erase(operation.key, Condition::none, {});
+    on_change(operation.key);
   }
 }
 
-Server::Item* Server::find(std::string_view key) {
-  const auto found = items_.find(key);
-  if (found == items_.end()) return nullptr;
-  if (world_.simulator.time() < found->second.expiry) return &found->second;
-  remove(key);
-  return nullptr;
+std::optional<std::string> Server::find(std::string_view key) const {
+  const detail::ReadGuard guard;
+  const auto* const node = table_.find(key);
+  if (node == nullptr || node->expires() <= dawn + world_.simulator.time()) return std::nullopt;
+  return std::string(node->bytes());
 }
 
-bool Server::allows(const Operation& change, const Item* item) const {
+bool Server::allows(const Operation& change, const std::optional<std::string>& stored) const {
   const Mutation mutation = world_.mutation;
   if (mutation == Mutation::ignores_conditions ||
       (mutation == Mutation::ignores_absence && change.condition == Condition::absent) ||
       (mutation == Mutation::ignores_tokens && change.condition == Condition::ends_with)) {
     return true;
   }
-  const std::string_view stored = item != nullptr ? item->bytes : std::string_view();
-  return holds(change.condition, change.expected, item != nullptr ? &stored : nullptr);
+  const std::string_view bytes = stored ? *stored : std::string_view();
+  return holds(change.condition, change.expected, stored ? &bytes : nullptr);
 }
 
-void Server::put(const Operation& write, Item* item) {
-  if (write.ttl < Millis(1)) world_.surprise = "a put had no time to live";
-  const Step step = world_.step();
-  if (item == nullptr) item = &items_.emplace(write.key, Item{{}, {}, step}).first->second;
-  item->bytes = write.value;
-  item->expiry = world_.simulator.time() + write.ttl;
-  if (const auto number = value_in(write.value)) {
-    Value& value = world_.history.values.at(*number);
-    value.stored = std::min(value.stored, step);
-  }
-  on_change(write.key);
+void Server::put(std::string_view key, std::string_view bytes, Millis ttl) {
+  if (ttl < Millis(1)) world_.surprise = "a put had no time to live";
+  if (!find(key)) created_[std::string(key)] = world_.step();
+  table_.put(key, bytes, after(dawn + world_.simulator.time(), ttl), false, Condition::none, {});
+  note_stored(bytes);
+  on_change(key);
 }
 
-Status Server::increment(Operation& addition, Item* item) {
-  if (item == nullptr) {
-    put(addition, item);
-    addition.bytes = addition.value;
+void Server::note_stored(std::string_view bytes) {
+  const auto number = value_in(bytes);
+  if (!number) return;
+  Value& value = world_.history.values.at(*number);
+  if (value.stored == not_yet) value.stored = world_.bare_step();
+}
+
+Status Server::increment(Operation& addition, std::optional<std::string> stored) {
+  if (!stored) {
+    put(addition.key, addition.bytes = addition.value, addition.ttl);
     return Status::done;
   }
-  auto counter = parse_entry(item->bytes, Checksum::use);
-  if (!counter || !item->bytes.starts_with(addition.value.substr(0, counter_layout::marker_size)) ||
+  const auto counter = parse_entry(*stored, Checksum::use);
+  if (!counter || !stored->starts_with(addition.value.substr(0, counter_layout::marker_size)) ||
       counter->fresh_until <= addition.now) {
     return Status::conflict;
   }
   const std::string sum = detail::count_payload(count_of(*counter) + addition.amount);
-  addition.bytes = item->bytes.replace(item->bytes.size() - sum.size(), sum.size(), sum);
-  on_change(addition.key);
+  addition.bytes = stored->replace(stored->size() - sum.size(), sum.size(), sum);
+  put(addition.key, addition.bytes, time_until(counter->fresh_until, addition.now));
   return Status::done;
 }
 
-void Server::remove(std::string_view key) {
-  items_.erase(items_.find(key));
-  on_change(key);
-}
-
-std::vector<std::string> Server::list(const Sweep& sweep) const {
+std::vector<std::string> Server::list(const Sweep& sweep) {
   std::vector<std::string> keys;
-  for (const auto& [key, item] : items_) {
-    if (key.starts_with(sweep.prefix) && (!sweep.matches || sweep.matches(key))) keys.push_back(key);
-  }
+  table_.erase_if([&](std::string_view key) {
+    if (key.starts_with(sweep.prefix) && (!sweep.matches || sweep.matches(key))) keys.emplace_back(key);
+    return false;
+  });
+  // The table's own order differs from run to run.
+  std::erase_if(keys, [this](const std::string& key) { return !find(key); });
+  std::ranges::sort(keys);
   return keys;
 }
 
 void Server::sweep_away(const std::string& key, Step began) {
-  const Item* const item = find(key);
-  if (item == nullptr || item->created > began) return;
+  if (!find(key) || created_[key] > began) return;
   Operation removal{.kind = Operation::Kind::erase, .key = key};
   apply(removal);
   if (world_.tracing) world_.say("    the server drops a key; {}", describe(removal));
 }
 
 void Server::evict_one() {
-  if (items_.empty()) return;
-  const std::string key = std::next(items_.begin(), world_.dice.below(items_.size()))->first;
-  sweep_away(key, not_yet);
+  const std::vector<std::string> keys = list({});
+  if (!keys.empty()) sweep_away(keys[world_.dice.below(keys.size())], not_yet);
 }
 
 }  // namespace cachestore::simulation

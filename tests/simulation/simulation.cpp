@@ -77,7 +77,7 @@ class Schedule {
   void wreak_havoc() {
     Process*& process = hosts_[dice_.below(hosts_.size())];
     const int choice = dice_.below(20);
-    if (choice < 10) {
+    if (choice < 10 || (choice < 19 && world_.scenario.in_process)) {
       server_.evict_one();
     } else if (choice < 16) {
       process->link().lose_notices();

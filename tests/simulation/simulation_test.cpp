@@ -30,7 +30,7 @@ TEST_CASE("seeded schedules keep promises 1 to 3") {
 
 TEST_CASE("a seed replays exactly, whatever ran before") {
   Simulation used;
-  for (std::uint64_t seed = 1; seed <= 50; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 100; ++seed) {
     const std::string story = used.story_of(seed);
     REQUIRE(story.find("#0 on store") != std::string::npos);
     REQUIRE(Simulation().story_of(seed) == story);

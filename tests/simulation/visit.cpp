@@ -99,6 +99,9 @@ std::string Visit::value_to_write(int key) {
 std::vector<std::string> Visit::load(const std::vector<std::string>& keys, Fill& fill) {
   std::deque<Value>& values = world_.history.values;
   const std::size_t first = values.size();
+  // For a claim that did not pass through the link.
+  if (world_.scenario.in_process)
+    call_.lease_end = std::min(call_.lease_end, world_.simulator.time() + Scenario::lock_ttl);
   std::vector<std::string> texts;
   for (const std::string& key : keys) {
     texts.push_back(std::to_string(new_value(key[1] - '0')));

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include <cachestore/clock.hpp>
 
 #include "simulation/history.hpp"
 #include "simulation/scenario.hpp"
@@ -22,9 +25,19 @@ inline std::string tag_name(int tag) { return {'t', static_cast<char>('0' + tag)
 
 /// The keys that a name on the server bears on.
 inline Set keys_under(std::string_view name) {
-  name.remove_prefix(name_space.size() + 1);
+  if (name.starts_with(name_space)) name.remove_prefix(name_space.size() + 1);
   return name.starts_with('k') ? only(name[1] - '0') : everything;
 }
+
+class SimulatedClock final : public Clock {
+ public:
+  explicit SimulatedClock(const Simulator& simulator, Millis lag = Millis(0)) : simulator_(simulator), lag_(lag) {}
+  [[nodiscard]] std::chrono::system_clock::time_point now() const override { return dawn + simulator_.time() - lag_; }
+
+ private:
+  const Simulator& simulator_;
+  Millis lag_;
+};
 
 /// What the parts of one schedule share.
 struct World {
@@ -32,6 +45,11 @@ struct World {
       : dice(seed), scenario(dice), mutation(planted), simulator(dice, fibers), tracing(traced) {}
 
   Step step() {
+    before_step();
+    return bare_step();
+  }
+
+  Step bare_step() {
     history.times.push_back(simulator.time());
     return history.times.size() - 1;
   }
@@ -51,6 +69,7 @@ struct World {
   Simulator simulator;
   History history;
   std::map<const void*, Call*> calls;
+  std::function<void()> before_step = [] {};
   const bool tracing;
   std::string trace;
   /// What went wrong that the history cannot hold.
