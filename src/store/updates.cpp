@@ -53,13 +53,17 @@ Outcome CacheStore::expire(Key key, const Options& options) {
     if (slot.is_unreadable() || (slot.entry && slot.entry->kind == ValueKind::raw)) {
       return {.kind = Change::Kind::erase, .outcome = Outcome(true)};
     }
-    // A local tier or scope whose copy of a tag lags would still take the entry for valid.
-    if (slot.revoked) return {.kind = Change::Kind::erase};
     const Entry* const old = slot.kept(now);
-    if (old == nullptr || !is_served(freshness(*old, now))) return {};
+    // A dead entry goes too: a local tier or scope whose copy of a tag lags would still take it for valid.
+    if (old == nullptr) return {.kind = Change::Kind::erase};
     Entry entry = expired(*old, call.settings, now);
     entry.lease.reset();
-    return Change::store(repack(call, entry, now));
+    const bool was_served = is_served(freshness(*old, now));
+    // The bytes must differ, or a `touch` that read the value while it was fresh could still revive it.
+    if (!was_served) entry.grace += Millis(1);
+    Change change = Change::store(repack(call, entry, now));
+    change.outcome = Outcome(was_served);
+    return change;
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <future>
+#include <utility>
 
 #include "entry/entry.hpp"
 #include "layers/replay.hpp"
@@ -55,6 +56,19 @@ TEST_CASE_METHOD(Pair, "expire wins over a lagging copy of a tag") {
   tiered.invalidate_tag("t");
 
   CHECK_FALSE(std::async(std::launch::async, [&] { return plain.expire("k"); }).get().failed());
+  CHECK_FALSE(plain.read("k"));
+}
+
+TEST_CASE_METHOD(Pair, "a slow touch does not undo an expire") {
+  plain.write("k", "old", 10s);
+  server->lets_through = [&, first = true](const Operation& operation) mutable {
+    if (operation.kind == Operation::Kind::put && std::exchange(first, false)) {
+      clock->advance(10s);
+      CHECK_FALSE(tiered.expire("k"));
+    }
+    return true;
+  };
+  CHECK_FALSE(plain.touch("k", 1h));
   CHECK_FALSE(plain.read("k"));
 }
 
