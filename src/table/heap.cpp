@@ -1,5 +1,7 @@
 #include "table/heap.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -113,7 +115,7 @@ std::size_t Heap::tolerable_waste() const {
   // Moving nodes is work, so it waits until the table is near its bound or the regions are half empty.
   const std::size_t used = regions_.total_bytes() - regions_.free_bytes();
   const std::size_t room = table_size_ - std::min(table_size_, used + mapped_bytes_.load(std::memory_order_relaxed));
-  return region_size_ + std::max({used / 10, std::min(used, room), stubborn_waste_});
+  return region_size_ + std::max({used / 12, std::min(used, room), stubborn_waste_});
 }
 
 void Heap::review() {
@@ -124,6 +126,23 @@ void Heap::review() {
   stubborn_waste_ = std::min(stubborn_waste_, regions_.free_bytes());
   update(fragmented_, regions_.free_bytes() > tolerable_waste());
   update(any_draining_, !regions_.draining().empty());
+  const bool wants = regions_.wants_huge_page();
+  if (!std::exchange(wanted_huge_page_, wants) && wants) huge_page_request_ = true;
+}
+
+void Heap::prepare_huge_page() {
+  std::unique_lock lock(lock_);
+  if (!regions_.wants_huge_page()) return;
+  lock.unlock();
+  void* const region = map_memory(region_size_, region_size_);
+  if (region == nullptr) return;
+  madvise(region, region_size_, MADV_HUGEPAGE);
+  *static_cast<volatile char*>(region) = 0;
+  lock.lock();
+  void* const unwanted = regions_.offer(region);
+  review();
+  lock.unlock();
+  if (unwanted != nullptr) unmap_memory(unwanted, region_size_);
 }
 
 void Heap::start_draining() {
@@ -143,7 +162,11 @@ void Heap::start_draining() {
 
 void Heap::end_draining() {
   const std::lock_guard lock(lock_);
-  if (regions_.total_bytes() >= total_before_draining_) stubborn_waste_ = regions_.free_bytes();
+  // Packing leaves less than the largest block free in each region, so more than that has another cause.
+  const std::size_t total = regions_.total_bytes();
+  if (total >= total_before_draining_ && regions_.free_bytes() <= (total / 8) + region_size_) {
+    stubborn_waste_ = regions_.free_bytes();
+  }
   review();
 }
 

@@ -54,10 +54,18 @@ class Heap {
   void empty_caches();
 
   [[nodiscard]] bool is_fragmented() const { return fragmented_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool is_draining() const { return any_draining_.load(); }
   /// Picks the regions to drain.
   void start_draining();
   /// All that they held has been moved.
   void end_draining();
+
+  /// Huge pages spare a large table's readers a walk of the page tables. Making one can take many milliseconds, so
+  /// writers never do: one of them is told, once, to have `prepare_huge_page` called in the background.
+  [[nodiscard]] bool take_huge_page_request() {
+    return huge_page_request_.load() && huge_page_request_.exchange(false);
+  }
+  void prepare_huge_page();
 
   /// For a fork.
   void lock();
@@ -84,7 +92,9 @@ class Heap {
   std::size_t region_size_;
   std::atomic<bool> fragmented_{false};
   std::atomic<bool> any_draining_{false};
+  std::atomic<bool> huge_page_request_{false};
   alignas(cache_line) SpinLock lock_;
+  bool wanted_huge_page_ = false;
   std::size_t total_before_draining_ = 0;
   std::size_t stubborn_waste_ = 0;  // What draining has failed to reclaim: holes too small for any of the nodes.
   std::size_t borrowed_bytes_ = 0;  // In all, freed or not.

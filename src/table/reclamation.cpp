@@ -1,6 +1,7 @@
 #include "table/reclamation.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 #include <mutex>
 #include <thread>
@@ -24,6 +25,14 @@ bool is_any_reader_before(std::uint64_t epoch) {
 std::size_t batch_count() { return 64 + (4 * ThreadSlot::count()); }
 
 }  // namespace
+
+void give_way(unsigned stalls) {
+  if (stalls <= 2) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
 
 void Garbage::free(Heap& heap) const {
   if (is_node) {
@@ -53,7 +62,7 @@ void Reclaimer::Stripe::take_safe(std::size_t most, Unlinked& taken) {
 
 Reclaimer::Reclaimer(Heap& heap, std::size_t table_size)
     : heap_(heap),
-      batch_bytes_(std::clamp<std::size_t>(table_size / 256, std::size_t{32} << 10, std::size_t{128} << 10)) {}
+      batch_bytes_(std::clamp<std::size_t>(table_size / 1024, std::size_t{32} << 10, std::size_t{128} << 10)) {}
 
 Reclaimer::~Reclaimer() {
   for (Stripe& stripe : stripes_) {
@@ -86,13 +95,11 @@ bool Reclaimer::retire(const Unlinked& unlinked) {
   stripe.advance();
   stripe.take_safe(all, taken);
   const bool keeping_up = stripe.bytes <= batch_bytes_;
-  // The reader in the way has most likely lost its core. If a few offers of ours do not help, it is just slow.
-  constexpr std::uint8_t patience = 32;
-  const bool give_way = !keeping_up && taken.items().empty() && stripe.stalls < patience;
-  if (give_way) ++stripe.stalls;
+  const bool blocked = !keeping_up && taken.items().empty() && may_give_way(stripe.stalls + 1U);
+  const unsigned stalls = blocked ? ++stripe.stalls : 0;
   lock.unlock();
   free_all(taken);
-  if (give_way) std::this_thread::yield();
+  if (stalls != 0) give_way(stalls);
   return keeping_up;
 }
 

@@ -44,6 +44,11 @@ class ReadGuard {
   std::uint64_t outer_;
 };
 
+/// A thread that holds memory back has most likely lost its core, so a writer offers its own. It does not if it is
+/// reading itself, nor after some milliseconds of that, as the other is then just slow. `stalls` counts from 1.
+inline bool may_give_way(unsigned stalls) { return stalls <= 32 && ThreadSlot::mine().epoch.load() == 0; }
+void give_way(unsigned stalls);
+
 /// Memory that no new reader can reach: a node, or else plain memory from the heap.
 struct Garbage {
   void* memory;

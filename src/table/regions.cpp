@@ -115,10 +115,6 @@ bool Regions::grow() {
   if (spare_ == nullptr) {
     spare_ = map_memory(region_size_, region_size_);
     if (spare_ == nullptr) return false;
-    // Reads all over a large table would otherwise wait for the page tables as long as for their data. A huge
-    // page is resident all at once, which only a large table can afford.
-    constexpr std::size_t many = 24;
-    if (region_size_ == largest_region && active_.size() >= many) madvise(spare_, region_size_, MADV_HUGEPAGE);
   }
   active_.push_back(spare_);
   auto* const first = reinterpret_cast<Block*>(new (std::exchange(spare_, nullptr)) Header + 1);
@@ -165,7 +161,14 @@ void* Regions::free(Block& block) {
   }
   if (region.used != 0) return nullptr;
   std::erase(region.draining ? draining_ : active_, &region);
-  return std::exchange(spare_, &region);
+  return offer(&region);
+}
+
+bool Regions::wants_huge_page() const {
+  // A huge page is resident all at once, which only a large table can afford.
+  constexpr std::size_t many = 24;
+  return region_size_ == largest_region && active_.size() >= many && spare_ == nullptr &&
+         free_bytes_ < region_size_ / 2;
 }
 
 void Regions::drain_sparsest() {

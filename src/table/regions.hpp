@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 // Only a compiler that has its sanitizers installed has this header.
@@ -75,6 +76,11 @@ class Regions {
   Block* carve(std::size_t size);
   /// Returns a region that the caller must unmap, or null.
   [[nodiscard]] void* free(Block& block);
+
+  /// Whether another region will soon be needed, and had better be a huge page.
+  [[nodiscard]] bool wants_huge_page() const;
+  /// Takes an unused region. Returns one that the caller must unmap, or null.
+  [[nodiscard]] void* offer(void* region) { return std::exchange(spare_, region); }
 
   void drain_sparsest();
   [[nodiscard]] std::span<void* const> draining() const { return draining_; }

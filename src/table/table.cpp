@@ -81,6 +81,7 @@ Status Table::put(std::string_view key, std::string_view bytes, Instant expires,
   // A larger write can open a larger hole, so it does more of the work.
   if (is_compaction_due()) compact(std::min(1 + (bytes.size() / 1024), most_compaction_steps));
   tidy_by(commons_.schedule.earliest());
+  if (commons_.heap.take_huge_page_request()) wake_worker(0ms);
   return Status::done;
 } catch (const std::bad_alloc&) {
   return Status::failed;
@@ -201,6 +202,13 @@ bool Table::evict_from(Shard& shard, const Node* spared) {
 }
 
 void Table::compact(std::size_t steps) try {
+  // While the last round's regions are still held, another round would only take more memory.
+  const auto is_held_up = [this] { return compaction_cursor_.load() == nullptr && commons_.heap.is_draining(); };
+  for (unsigned stalls = 1; commons_.heap.is_fragmented() && is_held_up() && table_parts::may_give_way(stalls);
+       ++stalls) {
+    table_parts::give_way(stalls);
+    flush();
+  }
   Shard* shard = compaction_cursor_.load();
   if (shard == nullptr && commons_.heap.is_fragmented()) {
     commons_.heap.start_draining();
@@ -228,13 +236,18 @@ bool Table::flush() {
 void Table::tidy_by(Instant moment) {
   if (moment >= forever || clock_.is_custom() || (tidy_due_.load() <= moment && worker_.started())) return;
   tidy_due_ = moment;
+  wake_worker(rest_until(moment, clock_.now()));
+}
+
+void Table::wake_worker(Millis delay) {
   try {
-    worker_.wake(rest_until(moment, clock_.now()));
+    if (!clock_.is_custom()) worker_.wake(delay);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): without a thread, writes do the tidying.
   }
 }
 
 std::optional<Millis> Table::tidy() {
+  commons_.heap.prepare_huge_page();
   // Reset first: a write from here on either sees that and wakes the worker, or has its deadline seen below.
   tidy_due_ = forever;
   const Instant now = clock_.now();

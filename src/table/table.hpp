@@ -94,6 +94,7 @@ class Table {
   bool flush();
 
   void tidy_by(Instant moment);
+  void wake_worker(Millis delay);
   std::optional<Millis> tidy();
 
   void lock_all();

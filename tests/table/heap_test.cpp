@@ -49,6 +49,21 @@ TEST_CASE("blocks of the heap never overlap, whatever their sizes", "[table]") {
   CHECK_FALSE(heap.is_fragmented());
 }
 
+TEST_CASE("a large heap asks once for a huge page, and then uses it", "[table]") {
+  table_parts::Heap heap(std::size_t{1} << 30);
+  constexpr std::size_t size = 200'000;
+  std::vector<void*> lent;
+  while (lent.size() < 1000 && !heap.take_huge_page_request()) lent.push_back(heap.allocate(size));
+  CHECK(lent.size() > 200);
+  lent.push_back(heap.allocate(size));
+  CHECK_FALSE(heap.take_huge_page_request());
+  heap.prepare_huge_page();
+  const std::size_t before = lent.size();
+  while (lent.size() < 1000 && !heap.take_huge_page_request()) lent.push_back(heap.allocate(size));
+  CHECK(lent.size() - before <= 10);
+  for (void* memory : lent) heap.free(memory);
+}
+
 TEST_CASE("scattered survivors are moved together, and keep their objects, pins and expiry", "[table]") {
   constexpr std::size_t count = 16'000;
   constexpr std::size_t step = 20;
