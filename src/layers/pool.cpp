@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include <cachestore/detail/function_ref.hpp>
@@ -31,9 +32,11 @@ constexpr std::size_t chunk_bytes = std::size_t{4} << 20;
 constexpr std::size_t shared_operations = 16;
 constexpr std::size_t shared_bytes = std::size_t{16} << 10;
 
-// A near server costs CPU rather than time, so few and full exchanges are best. A far one gets every connection.
+// A near server costs CPU rather than time, so a crowd is best served by few and full exchanges: one for each two
+// cores. A handful of callers, or callers of a far server, are faster each on a connection of their own.
 constexpr auto near_round_trip = 100us;
-constexpr std::size_t near_lanes = 2;
+constexpr std::size_t handful = 4;
+constexpr int exchanges_until_crowd_is_forgotten = 16;
 // Exchanges that have all been out this long are stuck behind something large, and another lane opens.
 constexpr auto stuck = 500us;
 
@@ -86,10 +89,16 @@ class Pool::State {
  private:
   enum class Turn : std::uint8_t { lead, carried, missed };
 
+  struct Idle {
+    std::unique_ptr<Connection> link;
+    std::thread::id last_user;
+  };
+
   struct Request {
     Batch batch{};
     Deadline deadline;
     int party = alone;
+    std::thread::id thread = std::this_thread::get_id();
     Turn turn = Turn::missed;  ///< Changes, under the lock, as the request leaves the queue.
     bool had_company = false;  ///< Whether others may be queued for a leader to take along.
     Deadline departed{};
@@ -108,7 +117,8 @@ class Pool::State {
 
   [[nodiscard]] bool has_lane(const Request& request, Deadline now) const {
     if (out_ >= settings_.size) return false;
-    return request.party == alone || !is_near() || out_ < near_lanes || now - last_departure_ > stuck;
+    if (request.party == alone || !is_near() || crowded_for_ == 0) return true;
+    return out_ < crowd_lanes_ || now - last_departure_ > stuck;
   }
 
   void make_leader(Request& request, Deadline now) {
@@ -117,14 +127,18 @@ class Pool::State {
     request.had_company = !queue_.empty();
     request.departed = last_departure_ = now;
     if (idle_.empty()) return;
-    request.link = std::move(idle_.back());
-    idle_.pop_back();
+    // The link that this thread used last, if free: its server thread has settled on the same core.
+    auto chosen = std::ranges::find(idle_, request.thread, &Idle::last_user);
+    if (chosen == idle_.end()) --chosen;
+    request.link = std::move(chosen->link);
+    idle_.erase(chosen);
   }
 
   Turn await_turn(Request& request) {
     Deadline now = Deadline::clock::now();
     if (now >= request.deadline) return Turn::missed;
     std::unique_lock lock(mutex_);
+    if (out_ + queue_.size() >= handful) crowded_for_ = exchanges_until_crowd_is_forgotten;
     if (has_lane(request, now)) {
       make_leader(request, now);
       return Turn::lead;
@@ -195,6 +209,7 @@ class Pool::State {
     }
     const bool is_sample = leader.link && batch.size() <= 2;
     release(std::move(leader.link), is_sample ? std::optional(leader.departed) : std::nullopt);
+    if (!passengers.empty()) courtesy_.count_served(passengers.size());
     for (Request* passenger : passengers) passenger->ticket.give();
   }
 
@@ -217,7 +232,7 @@ class Pool::State {
 
   // What broke one link has most likely broken the idle ones, and each would cost a caller its timeout.
   void drop_idle() {
-    std::vector<std::unique_ptr<Connection>> closed_after_unlocking;
+    std::vector<Idle> closed_after_unlocking;
     const std::lock_guard lock(mutex_);
     closed_after_unlocking.swap(idle_);
   }
@@ -227,8 +242,9 @@ class Pool::State {
     std::unique_lock lock(mutex_);
     // A minimum that drifts upward: waiting for a core lengthens most exchanges, and distance lengthens all.
     if (sampled_since) round_trip_ = std::min(now - *sampled_since, round_trip_ + round_trip_ / 64);
-    if (link) idle_.push_back(std::move(link));
+    if (link) idle_.push_back({std::move(link), std::this_thread::get_id()});
     --out_;
+    if (crowded_for_ > 0) --crowded_for_;
     const auto next = std::ranges::find_if(queue_, [&](const Request* queued) { return has_lane(*queued, now); });
     if (next == queue_.end()) return;
     Request& leader = **next;
@@ -241,9 +257,11 @@ class Pool::State {
 
   const Settings& settings_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Connection>> idle_;
+  std::vector<Idle> idle_;
   std::deque<Request*> queue_;
   std::size_t out_ = 0;
+  int crowded_for_ = 0;
+  std::size_t crowd_lanes_ = std::max(1U, std::thread::hardware_concurrency() / 2);
   Deadline last_departure_;
   Deadline::duration round_trip_ = 1ms;
   Courtesy courtesy_;

@@ -8,8 +8,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int max_yields = 12;
+constexpr int max_yields = 32;
 constexpr auto slow_yield = 1ms;
+constexpr auto good_pace = 10us;  // For each caller served; sleeping achieves about as much.
 constexpr Deadline::duration shortest_pause = 2ms;
 constexpr Deadline::duration longest_pause = 1s;
 
@@ -17,9 +18,12 @@ constexpr Deadline::duration longest_pause = 1s;
 
 bool Courtesy::yield(Deadline& now) {
   const Deadline before = now;
+  const std::uint64_t served_before = served_.load(std::memory_order_relaxed);
   std::this_thread::yield();
   now = Deadline::clock::now();
   if (now - before < slow_yield) return true;
+  const auto served = static_cast<std::int64_t>(served_.load(std::memory_order_relaxed) - served_before);
+  if (now - before < served * good_pace) return false;
 
   const Deadline resumed = resumes_.load(std::memory_order_relaxed);
   if (resumed <= before) {  // Otherwise another thread met the same stall first.

@@ -19,7 +19,11 @@ class Courtesy {
   /// Yields once. False when that took too long.
   bool yield(Deadline& now);
 
+  /// A long yield is no loss if callers kept being served meanwhile.
+  void count_served(std::size_t callers) { served_.fetch_add(callers, std::memory_order_relaxed); }
+
  private:
+  std::atomic<std::uint64_t> served_{0};
   std::atomic<Deadline> resumes_{};
   std::atomic<Deadline::duration> pause_{};
 };
