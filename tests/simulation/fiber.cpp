@@ -6,14 +6,14 @@
 
 // Weak, so they are null in a build without the sanitizer.
 extern "C" {
-// NOLINTBEGIN(readability-identifier-naming)
+// NOLINTBEGIN(readability-*)
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* stack, std::size_t size);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_stack, std::size_t* old_size);
 [[gnu::weak]] void* __tsan_get_current_fiber();
 [[gnu::weak]] void* __tsan_create_fiber(unsigned flags);
 [[gnu::weak]] void __tsan_destroy_fiber(void* fiber);
 [[gnu::weak]] void __tsan_switch_to_fiber(void* fiber, unsigned flags);
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-*)
 }
 
 namespace cachestore::simulation {
