@@ -52,7 +52,9 @@ class Duration {
     if (!(count < huge)) throw std::invalid_argument("cachestore: a duration is not a number");
     if (count == 0) return Millis(0);
     // The allowance absorbs binary rounding: 1.1 s is 1100.0000000000002 ms.
-    const auto whole = static_cast<std::int64_t>((count < 0 ? -count : count) + (1 - 1e-4));
+    const double size = count < 0 ? -count : count;
+    auto whole = static_cast<std::int64_t>(size);
+    if (size - static_cast<double>(whole) >= 1e-4) ++whole;
     return Millis(std::max<std::int64_t>(whole, 1) * (count < 0 ? -1 : 1));
   }
 

@@ -58,4 +58,6 @@ TEST_CASE("entries, codecs and compression keep their properties") {
 
 TEST_CASE("globs agree with a reference matcher") { CHECK(first_failure("glob", check_glob) == "none"); }
 
+TEST_CASE("durations and sizes are exact") { CHECK(first_failure("units", check_units) == "none"); }
+
 TEST_CASE("URLs round trip, and no refusal shows a password") { CHECK(first_failure("url", check_url) == "none"); }

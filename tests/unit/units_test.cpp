@@ -23,6 +23,7 @@ TEST_CASE("durations are read as people write them", "[units]") {
                                             {"1h30m", 90min},
                                             {"1h 30m 5s", 5405s},
                                             {"2w", 336h},
+                                            {"20000d", 480'000h},
                                             {"500us", 1ms},
                                             {"Never", never},
                                             {"99999999999999999999999d", never}};
