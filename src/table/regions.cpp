@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <new>
 #include <utility>
 
 // These exist only in a program that runs under a sanitizer, even if this library was built without one.
@@ -117,7 +118,8 @@ bool Regions::grow() {
     if (spare_ == nullptr) return false;
   }
   active_.push_back(spare_);
-  auto* const first = reinterpret_cast<Block*>(new (std::exchange(spare_, nullptr)) Header + 1);
+  auto* const header = new (std::exchange(spare_, nullptr)) Header;
+  auto* const first = reinterpret_cast<Block*>(header + 1);
   first->previous_size = 0;
   enlist(first, region_size_ - sizeof(Header));
   return true;

@@ -39,16 +39,17 @@ const Section objects("memory-objects", "hits on a JSON struct, and fetch_shared
   Ours users(entries);
   Ours small(entries);
   Ours large(entries);
-  const auto fetch_user = [&](std::string_view key) { return users.store().fetch(key, [&] { return user; }); };
+  const auto fetch_user = [&](std::string_view key) { return users.store().fetch(key, [&] { return User(user); }); };
   const auto share = [](Ours& cache, std::size_t size) {
     return [&cache, size](std::string_view key) {
       return cache.store().fetch_shared(key, [size] { return std::string(size, 'v'); });
     };
   };
   for (const int threads : thread_counts) {
-    const auto copies = report.compare(with_threads("Five-field JSON struct", threads),
-                                       {on_keys("fetch", work, threads, fetch_user),
-                                        on_keys("copying it", work, threads, [&](std::string_view) { return user; })});
+    const auto copies =
+        report.compare(with_threads("Five-field JSON struct", threads),
+                       {on_keys("fetch", work, threads, fetch_user),
+                        on_keys("copying it", work, threads, [&](std::string_view) { return User(user); })});
     report.figure(with_threads("Struct hit beyond its copy", threads),
                   copies[0].cpu_ns_per_call - copies[1].cpu_ns_per_call, "ns", at_most(50));
     const auto shares =
