@@ -16,11 +16,13 @@ std::string glob_literal(std::string_view text) {
 MemoizedEntries::MemoizedEntries(CacheStore& store, Key name, Options options)
     : store_(&store), name_(name.view()), options_(std::move(options)) {
   if (name_.empty()) throw ConfigError("cachestore: memoize needs a name");
-  if (!options_.raw.value_or(false)) options_.tags.push_back(tag_of(name_));
+  // The store's default is not visible from here, and `clear` must know which way to work.
+  options_.raw = options_.raw.value_or(false);
+  if (!*options_.raw) options_.tags.push_back(tag_of(name_));
 }
 
 Outcome MemoizedEntries::clear() const {
-  if (!options_.raw.value_or(false)) return store_->invalidate_tag(tag_of(name_));
+  if (!*options_.raw) return store_->invalidate_tag(tag_of(name_));
   // Raw values carry no tags, so they are found by their keys.
   Outcome with_arguments = store_->erase_matched(glob_literal(key(name_)) + ":*");
   Outcome without = store_->erase(key(name_), options_);

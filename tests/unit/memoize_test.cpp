@@ -23,10 +23,20 @@ TEST_CASE("memoize takes any callable", "[memoize]") {
 
 TEST_CASE("arguments make their key as the function sees them", "[memoize]") {
   MemoryStore store;
-  const auto flag = memoize(store, "flag", [](bool on, std::string text) { return on ? text : ""; });
+  const auto flag = memoize(store, "flag", [](bool on, const std::string& text) { return on ? text : ""; });
   CHECK(flag(1, std::string("text")) == "text");
   CHECK(flag.erase(true, "text"));
   STATIC_REQUIRE_FALSE(std::invocable<decltype(flag), bool>);
+}
+
+TEST_CASE("memoize works on a store whose default is raw", "[memoize]") {
+  MemoryStore store({.defaults = {.raw = true}});
+  int calls = 0;
+  const auto count = memoize(store, "count", [&] { return ++calls; });
+  CHECK(count() == 1);
+  CHECK(count() == 1);
+  CHECK(count.clear());
+  CHECK(count() == 2);
 }
 
 TEST_CASE("raw memoized results are cleared by their keys", "[memoize]") {
