@@ -21,25 +21,24 @@ struct CallKey {
   }
 };
 
+/// Any text as a key part, without a copy.
+struct TextPart : Key {
+  using Key::Key;
+  [[nodiscard]] std::string_view cache_key() const { return view(); }
+};
+
 template <class Signature>
 struct TypedCallKey;
 
 template <class Result, class... Parameters>
 struct TypedCallKey<std::function<Result(Parameters...)>> {
   template <class T>
-  using Part = std::conditional_t<StringLike<T>, Key, T>;
+  using Part = std::conditional_t<StringLike<T>, TextPart, T>;
 
   static std::string of(const std::string& name, const Part<std::decay_t<Parameters>>&... args)
     requires(KeyPart<std::decay_t<Parameters>> && ...)
   {
-    return key(name, unwrap(args)...);
-  }
-
- private:
-  static std::string_view unwrap(Key text) { return text.view(); }
-  template <class T>
-  static const T& unwrap(const T& part) {
-    return part;
+    return key(name, args...);
   }
 };
 
@@ -57,7 +56,7 @@ class CACHESTORE_API MemoizedEntries {
   MemoizedEntries(CacheStore& store, Key name, Options options);
 
   /// Drops the results of all calls, in every process.
-  Outcome clear() const;  // NOLINT(modernize-use-nodiscard): an Outcome may be ignored.
+  Outcome clear() const;
 
  protected:
   CacheStore* store_;
@@ -85,7 +84,7 @@ class Memoized : private detail::MemoizedEntries {
   /// Drops the result of one call.
   template <class... Args>
     requires detail::KeyArguments<F, Args...>
-  Outcome erase(const Args&... args) const {  // NOLINT(modernize-use-nodiscard): an Outcome may be ignored.
+  Outcome erase(const Args&... args) const {
     return store_->erase(detail::CallKey<F>::of(name_, args...), options_);
   }
 

@@ -59,7 +59,7 @@ class ReadThrough {
   ReadThrough(CacheStore& store, Config config)
       : source_(std::make_unique<Source>(store, checked(std::move(config)))) {}
 
-  Value get(const Id& id) const {  // NOLINT(modernize-use-nodiscard): a call may only warm the cache.
+  Value get(const Id& id) const {
     const std::string key = source_->key_of(id);
     if (const auto unsaved = source_->unsaved(key)) return *unsaved;
     Due due;
@@ -69,7 +69,7 @@ class ReadThrough {
   }
 
   /// In the order of `ids`, with one call of `load_many` for those that are missing.
-  std::vector<Value> get_many(const std::vector<Id>& ids) const {  // NOLINT(modernize-use-nodiscard): as for get.
+  std::vector<Value> get_many(const std::vector<Id>& ids) const {
     std::vector<std::shared_ptr<const Value>> unsaved;
     std::vector<std::string> keys;
     std::vector<const Id*> wanted;
@@ -82,6 +82,7 @@ class ReadThrough {
     std::vector<Value> fetched = source_->fetch_many(keys, wanted);
     if (fetched.size() == ids.size()) return fetched;
     std::vector<Value> values;
+    values.reserve(ids.size());
     auto next = fetched.begin();
     for (const auto& value : unsaved) values.push_back(value ? *value : Value(std::move(*next++)));
     return values;

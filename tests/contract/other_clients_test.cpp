@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Shop, "redis-py reads raw JSON, and never sees a lease under a 
   const Product tea{1, "thé", std::nullopt};
   cache->fetch("product:1", {.expires_in = 1h, .raw = true}, [&] {
     CHECK(python("print(r.exists('shop:product:1'))") == "0\n");
-    return tea;
+    return Product(tea);
   });
   cache->write("all", std::vector{tea, tea}, {.raw = true});
   cache->write("visits", 41, {.raw = true});

@@ -33,7 +33,9 @@ struct World {
 
   void misbehave() {
     eventually([&] { return !held; });
-    if (failures_left > 0 && failures_left-- > 0) throw std::runtime_error("the source is down");
+    if (failures_left == 0) return;
+    --failures_left;
+    throw std::runtime_error("the source is down");
   }
 
   Numbers::Config config(WriteMode mode = WriteMode::invalidate) {

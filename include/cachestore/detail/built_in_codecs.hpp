@@ -72,7 +72,7 @@ struct BuiltInCodec<T> {
     const auto number = from_decimal<T>(bytes);
     if constexpr (std::same_as<T, float>) {
       // A double with more digits than a float holds is another kind of value.
-      if (number && *number == *number && from_decimal<double>(encode(*number)) != from_decimal<double>(bytes)) {
+      if (number && !__builtin_isnan(*number) && from_decimal<double>(encode(*number)) != from_decimal<double>(bytes)) {
         return std::nullopt;
       }
     }

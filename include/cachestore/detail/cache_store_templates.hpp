@@ -9,6 +9,7 @@ namespace detail {
 
 // The short forms of a call build their `Options` only after a miss.
 inline Options options_of() { return {}; }
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the result is used within the call.
 inline const Options& options_of(const Options& options) { return options; }
 inline Options options_of(Duration expires_in) { return {.expires_in = expires_in}; }
 inline Options options_of(Duration expires_in, Duration race_condition_ttl) {
