@@ -95,6 +95,20 @@ TEMPLATE_TEST_CASE("a compressible value is smaller on the server", "[retention]
   CHECK(cache->write("k", value));
   CHECK(server.get("cachestore:k").value().size() < value.size() / 10);
   CHECK((cache->read("k") == value));
+
+  // The limit on values counts them before compression.
+  CHECK(cache->write("k", std::string(max_value_size + 1, 'x')).failed());
+  CHECK_FALSE(server.get("cachestore:k"));
+}
+
+TEST_CASE("short-lived entries and their tags leave the memory store without being read", "[retention]") {
+  const auto clock = std::make_shared<ManualClock>();
+  MemoryStore store({.clock = clock});
+  for (int i = 0; i < 5000; ++i) store.write(key("k", i), "v", {.expires_in = 500ms, .tags = {key("tag", i)}});
+  CHECK(store.stats().entries == 10'000);
+  clock->advance(1h);
+  // With a custom clock it is writes that give memory back.
+  CHECK(eventually([&] { return store.write("other", "v") && store.stats().entries == 1; }));
 }
 
 }  // namespace cachestore::test

@@ -124,8 +124,10 @@ TEST_CASE("a waiter uses its own stale_if_error when the load fails", "[one load
   HeldLoad load(t, t.a, "k", {}, fails);
   auto waiter = fetch_later(t, t.a, "k", {.stale_if_error = 10s}, fails);
   CHECK(still_waits(waiter));
-  CHECK_THROWS_AS(load.finish(), SourceDown);
+  // The exception is freed after the waiter ends, since ThreadSanitizer cannot see the runtime count its owners.
+  auto holder = std::async(std::launch::async, [&] { return load.finish(); });
   CHECK(waiter.get() == "old");
+  CHECK_THROWS_AS(holder.get(), SourceDown);
 }
 
 TEST_CASE("a load that stores nothing frees its waiters at once", "[one load]") {

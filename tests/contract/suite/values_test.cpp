@@ -179,7 +179,10 @@ TEST_CASE("foreign and damaged bytes are a reported miss, which fetch replaces",
   t.a.write("model", "value", {.version = "1", .tags = {"t"}});
   const std::string entry = rig().peek(t.server_key("model")).value();
   Texts plants{"garbage", noise(200), std::string(100, '\xFF'), std::string(100, '\0'), entry + 'x'};
-  for (std::size_t size = 0; size < entry.size(); ++size) plants.push_back(entry.substr(0, size));
+  for (std::size_t size = 0; size < entry.size(); ++size) {
+    plants.push_back(entry.substr(0, size));
+    ++plants.emplace_back(entry)[size];  // One of these claims a newer format.
+  }
   for (std::size_t i = 0; i < plants.size(); ++i) {
     CAPTURE(i, entry.size());
     const std::string name = key("k", i);
