@@ -33,16 +33,20 @@ constexpr std::size_t shared_operations = 16;
 constexpr std::size_t shared_bytes = std::size_t{16} << 10;
 
 // A near server costs CPU rather than time, so a crowd is best served by few and full exchanges: one for each two
-// cores. A handful of callers, or callers of a far server, are faster each on a connection of their own.
+// cores. A handful of callers, callers of a far server and readers of large values are faster each on a connection of
+// their own.
 constexpr auto near_round_trip = 100us;
 constexpr std::size_t handful = 4;
-constexpr int exchanges_until_crowd_is_forgotten = 16;
+constexpr std::size_t bulky_reply = std::size_t{64} << 10;
+constexpr int exchanges_remembered = 16;
 // Exchanges that have all been out this long are stuck behind something large, and another lane opens.
 constexpr auto stuck = 500us;
 
 bool is_repeatable(const Operation* operation) {
   return operation->condition == Condition::none && operation->kind != Operation::Kind::increment;
 }
+
+bool has_bulky_reply(const Operation* operation) { return operation->bytes.size() >= bulky_reply; }
 
 std::size_t bytes_of(const Operation* operation) { return operation->value.size() + operation->expected.size(); }
 
@@ -79,10 +83,10 @@ class Pool::State {
     try {
       use_link(request, true, use);
     } catch (...) {
-      release(nullptr, std::nullopt);
+      release(nullptr);
       throw;
     }
-    release(std::move(request.link), std::nullopt);
+    release(std::move(request.link));
     return true;
   }
 
@@ -117,7 +121,7 @@ class Pool::State {
 
   [[nodiscard]] bool has_lane(const Request& request, Deadline now) const {
     if (out_ >= settings_.size) return false;
-    if (request.party == alone || !is_near() || crowded_for_ == 0) return true;
+    if (request.party == alone || !is_near() || crowded_for_ == 0 || bulky_for_ > 0) return true;
     return out_ < crowd_lanes_ || now - last_departure_ > stuck;
   }
 
@@ -138,7 +142,7 @@ class Pool::State {
     Deadline now = Deadline::clock::now();
     if (now >= request.deadline) return Turn::missed;
     std::unique_lock lock(mutex_);
-    if (out_ + queue_.size() >= handful) crowded_for_ = exchanges_until_crowd_is_forgotten;
+    if (out_ + queue_.size() >= handful) crowded_for_ = exchanges_remembered;
     if (has_lane(request, now)) {
       make_leader(request, now);
       return Turn::lead;
@@ -208,7 +212,8 @@ class Pool::State {
       fail_all(batch, error.what());
     }
     const bool is_sample = leader.link && batch.size() <= 2;
-    release(std::move(leader.link), is_sample ? std::optional(leader.departed) : std::nullopt);
+    release(std::move(leader.link), is_sample ? std::optional(leader.departed) : std::nullopt,
+            std::ranges::any_of(batch, has_bulky_reply));
     if (!passengers.empty()) courtesy_.count_served(passengers.size());
     for (Request* passenger : passengers) passenger->ticket.give();
   }
@@ -237,7 +242,7 @@ class Pool::State {
     closed_after_unlocking.swap(idle_);
   }
 
-  void release(std::unique_ptr<Connection> link, std::optional<Deadline> sampled_since) {
+  void release(std::unique_ptr<Connection> link, std::optional<Deadline> sampled_since = {}, bool was_bulky = false) {
     const Deadline now = Deadline::clock::now();
     std::unique_lock lock(mutex_);
     // A minimum that drifts upward: waiting for a core lengthens most exchanges, and distance lengthens all.
@@ -245,6 +250,7 @@ class Pool::State {
     if (link) idle_.push_back({std::move(link), std::this_thread::get_id()});
     --out_;
     if (crowded_for_ > 0) --crowded_for_;
+    bulky_for_ = was_bulky ? exchanges_remembered : std::max(bulky_for_ - 1, 0);
     const auto next = std::ranges::find_if(queue_, [&](const Request* queued) { return has_lane(*queued, now); });
     if (next == queue_.end()) return;
     Request& leader = **next;
@@ -261,6 +267,7 @@ class Pool::State {
   std::deque<Request*> queue_;
   std::size_t out_ = 0;
   int crowded_for_ = 0;
+  int bulky_for_ = 0;
   std::size_t crowd_lanes_ = std::max(1U, std::thread::hardware_concurrency() / 2);
   Deadline last_departure_;
   Deadline::duration round_trip_ = 1ms;

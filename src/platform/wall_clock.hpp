@@ -22,20 +22,29 @@ class WallClock {
   [[nodiscard]] bool is_before(Instant moment) const {
     if (moment >= forever) return true;
     if (!custom_) [[likely]] {
-      // The kernel's tick is at most 10 ms; a margin of whole seconds also covers a stalled virtual machine.
-      constexpr std::time_t margin = 3;
+      // Both cheap clocks lag by the kernel's tick, at most 10 ms, and this one by a part of a second too.
+      constexpr std::time_t margin = 2;
       if (Instant(std::chrono::seconds(std::time(nullptr) + margin)) < moment) [[likely]] {
         return true;
       }
     }
-    return is_exactly_before(moment);
+    return is_before_near(moment);
   }
 
   /// Whether time may jump without a sleeper noticing, as a test's clock does.
   [[nodiscard]] bool is_custom() const { return custom_ != nullptr; }
 
  private:
-  [[gnu::noinline]] [[nodiscard]] bool is_exactly_before(Instant moment) const { return now() < moment; }
+  // The coarse clock still serves most of a short life, such as a local copy's one second.
+  [[gnu::noinline]] [[nodiscard]] bool is_before_near(Instant moment) const {
+    constexpr Millis margin{100};
+    timespec coarse{};
+    if (!custom_ && clock_gettime(CLOCK_REALTIME_COARSE, &coarse) == 0 &&
+        Instant(Millis((coarse.tv_sec * 1000) + (coarse.tv_nsec / 1'000'000))) + margin < moment) {
+      return true;
+    }
+    return now() < moment;
+  }
 
   std::shared_ptr<Clock> custom_;
 };

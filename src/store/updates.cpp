@@ -20,7 +20,7 @@ Outcome CacheStore::update_one(std::string_view key, const Options& options, con
   }
   return edit(call, {.invalidates = true}, [&](Slot& slot, Instant now) -> Change {
     const Entry* const old = editable(slot, call.settings, now);
-    if (old == nullptr || !deliver(call, slot, load.receiver, now)) return {};
+    if (old == nullptr || !deliver_copy(call, slot, load.receiver)) return {};
     Fill unused;
     call.run_block([&] { load.run({&slot.position, 1}, unused); });
     detail::Encoded value;

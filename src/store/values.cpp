@@ -34,6 +34,24 @@ std::optional<std::string> decode(Receiver& receiver, std::size_t position, Entr
   return decode(receiver, position, Payload{ValueKind::integer, to_decimal(count_of(entry))});
 }
 
+bool move_text(Slot& slot, Receiver& receiver) {
+  Entry& entry = *slot.entry;
+  const bool is_text = entry.kind == ValueKind::text || entry.kind == ValueKind::raw;
+  std::optional<std::string>* const text = is_text ? receiver.text_slot(slot.position) : nullptr;
+  if (text == nullptr) return false;
+  if (entry.plain_size) {
+    std::string plain;
+    if (!decompress(entry, plain)) return false;
+    *text = std::move(plain);
+  } else {
+    std::string& bytes = slot.read.bytes;
+    const auto offset = static_cast<std::size_t>(entry.payload.data() - bytes.data());
+    bytes.resize(offset + entry.payload.size());
+    *text = std::move(bytes.erase(0, offset));
+  }
+  return true;
+}
+
 std::string refuse(Call& call, std::string_view key, std::string reason) {
   call.report(Event::Kind::not_stored, key, reason);
   return reason;
@@ -69,11 +87,14 @@ std::optional<std::string> decode(Receiver& receiver, std::size_t position, Payl
   return fmt::format("the key holds {}, which does not read as the type asked for{}", describe(payload.kind), cause);
 }
 
+bool deliver_copy(Call& call, Slot& slot, Receiver& receiver) {
+  auto fault = decode(receiver, slot.position, *slot.entry);
+  if (fault && !std::exchange(slot.reported, true)) call.report(Event::Kind::bad_entry, slot.key, *fault);
+  return !fault;
+}
+
 bool deliver(Call& call, Slot& slot, Receiver& receiver, Instant now) {
-  if (auto fault = decode(receiver, slot.position, *slot.entry)) {
-    if (!std::exchange(slot.reported, true)) call.report(Event::Kind::bad_entry, slot.key, std::move(*fault));
-    return false;
-  }
+  if (!move_text(slot, receiver) && !deliver_copy(call, slot, receiver)) return false;
   if (receiver.due != nullptr && slot.entry->refresh_at <= now) receiver.due->positions.push_back(slot.position);
   return true;
 }

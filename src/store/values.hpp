@@ -15,7 +15,11 @@
 namespace cachestore::detail {
 
 /// Gives the slot's value to the caller. False, and reported once, when it is not of the caller's type.
+/// Once it has succeeded the slot's bytes may be gone: a string takes over their buffer.
 bool deliver(Call& call, Slot& slot, Receiver& receiver, Instant now);
+
+/// The same, and leaves the slot as it is.
+bool deliver_copy(Call& call, Slot& slot, Receiver& receiver);
 
 /// Gives a payload to the caller. Returns why not, if so.
 std::optional<std::string> decode(Receiver& receiver, std::size_t position, Payload payload);

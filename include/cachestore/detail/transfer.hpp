@@ -60,6 +60,8 @@ class CACHESTORE_API Receiver {
   virtual bool decode(std::size_t position, const Payload& payload) = 0;
   /// Takes an object that `object_type` decoded.
   virtual void adopt(std::size_t position, const Object& object) = 0;
+  /// Where a string can be moved to, when the call's type is `std::string`.
+  virtual std::optional<std::string>* text_slot(std::size_t /*position*/) { return nullptr; }
 
   const ObjectType* object_type;  ///< Null when each hit decodes.
   Due* due;                       ///< Null when the caller does not ask.
@@ -80,6 +82,11 @@ class Copies final : public Receiver {
   }
   void adopt([[maybe_unused]] std::size_t position, [[maybe_unused]] const Object& object) override {
     if constexpr (keeps_objects) slots_[position].emplace(*static_cast<const T*>(object.get()));
+  }
+
+  std::optional<std::string>* text_slot([[maybe_unused]] std::size_t position) override {
+    if constexpr (std::same_as<T, std::string>) return &slots_[position];
+    return nullptr;
   }
 
   template <class V>

@@ -67,10 +67,10 @@ const Section calls("server-calls", "microseconds for each call", [](Report& rep
     time("read_counter", [&] { keep(store.read_counter("n")); });
     time("write_counter", [&] { store.write_counter("n", 0); });
     time("invalidate_tag", [&] { store.invalidate_tag("a"); });
-    {
-      const auto scope = store.with_local_cache();
-      time("fetch in a local cache", [&] { keep(store.fetch("k", load)); });
-    }
+    const Measurement scoped = measure({}, report.settings().seconds / 5, [&](int) {
+      return [&, scope = store.with_local_cache()](std::size_t) { keep(store.fetch("k", load)); };
+    });
+    report.figure(rig.name + ": fetch in a local cache", 1e6 / scoped.calls_per_second, "us");
     if (rig.is_redis()) time("erase_matched, a few keys", [&] { store.erase_matched("user:*"); });
     time("clear, a few keys", [&] { store.clear(); });
   });
