@@ -26,7 +26,7 @@ TEST_CASE("a server that is full of clients is named as such") {
     stage.store = nullptr;
     for (int i = 0; i < 8; ++i) crowd.push_back(connect_to(stage.server->port()));
     stage.store = open(stage.url(), stage.events.options());
-    REQUIRE(stage.store->fetch("k", returning("loaded")) == "loaded");
+    if (stage.store->fetch("k", returning("loaded")) != "loaded") throw std::logic_error("not the block's value");
     return stage.events.text().find("clients") != std::string::npos || crowd.size() > 400;
   }));
   CHECK_THAT(stage.events.text(), Contains("clients"));
