@@ -23,10 +23,11 @@ class Reader {
 
   CacheStore* operator->() const { return store_.get(); }
 
-  /// Call it after a miss. Throws for a server's trouble, and returns why an entry that is there was not read.
+  /// Call it after a miss. Throws for a server's trouble or a refused key, and returns why an entry that is there was
+  /// not read.
   std::optional<std::string> explain_miss() {
     const std::scoped_lock lock(mutex_);
-    if (server_trouble_) throw std::runtime_error(*server_trouble_);
+    if (trouble_) throw std::runtime_error(*trouble_);
     return std::exchange(bad_entry_, std::nullopt);
   }
 
@@ -34,12 +35,12 @@ class Reader {
   void hear(const Event& event) {
     const std::scoped_lock lock(mutex_);
     if (event.kind == Event::Kind::bad_entry) bad_entry_ = event.message;
-    if (event.kind == Event::Kind::server_error || event.kind == Event::Kind::server_down)
-      server_trouble_ = event.message;
+    using enum Event::Kind;
+    if (event.kind == server_error || event.kind == server_down || event.kind == not_stored) trouble_ = event.message;
   }
 
   std::mutex mutex_;
-  std::optional<std::string> server_trouble_;
+  std::optional<std::string> trouble_;
   std::optional<std::string> bad_entry_;
   std::unique_ptr<CacheStore> store_;
 };

@@ -38,9 +38,12 @@ class CommandLine {
   int run(Arguments arguments) {
     // CLI11 would split an argument like `[a,b]`, so the command that fetch runs is kept from it.
     const auto dashes = std::ranges::find(arguments, "--");
-    const auto name =
-        std::find_if(arguments.begin(), dashes, [&](const std::string& word) { return commands_.contains(word); });
-    if (name != dashes && *name == "fetch" && dashes != arguments.end()) {
+    const auto name = std::find_if(arguments.begin(), dashes, [&](const std::string& word) {
+      return commands_.contains(CLI::detail::to_lower(word));
+    });
+    const bool is_fetch = name != dashes && CLI::detail::to_lower(*name) == "fetch";
+    const bool has_command = name != dashes;
+    if (is_fetch && dashes != arguments.end()) {
       call_.program.assign(dashes + 1, arguments.end());
       arguments.erase(dashes, arguments.end());
     }
@@ -49,7 +52,11 @@ class CommandLine {
     } catch (const CLI::Success& shown) {
       return app_.exit(shown);
     } catch (const CLI::ParseError& error) {
-      throw std::invalid_argument(without_urls(error.what(), arguments) + "; see --help");
+      const bool has_extras = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
+      if (has_extras && !has_command)
+        throw std::invalid_argument("no such command; the commands are " + command_names());
+      const char* hint = has_extras && is_fetch && call_.program.empty() ? "; put -- before the command to run" : "";
+      throw std::invalid_argument(without_urls(error.what(), arguments) + hint + "; see --help");
     }
     if (app_.get_subcommands().empty()) {
       std::fputs(app_.help().c_str(), stderr);
@@ -77,6 +84,12 @@ class CommandLine {
     return message;
   }
 
+  [[nodiscard]] std::string command_names() const {
+    std::string names;
+    for (const auto& [name, command] : commands_) names += (names.empty() ? "" : ", ") + name;
+    return names;
+  }
+
   [[nodiscard]] bool url_given() const {
     const CLI::App& chosen = *app_.get_subcommands().front();
     return app_.count("--url") + chosen.count("--url") + app_.get_subcommand("stampede")->count("URL") != 0;
@@ -89,7 +102,7 @@ class CommandLine {
 
   CLI::App& add(const std::string& name, const std::string& summary, Command command) {
     commands_[name] = command;
-    CLI::App& app = *app_.add_subcommand(name, summary);
+    CLI::App& app = *app_.add_subcommand(name, summary)->ignore_case();
     add_common(app);
     return app;
   }

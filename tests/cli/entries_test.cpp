@@ -75,6 +75,16 @@ TEMPLATE_TEST_CASE("a server that is down is an error, not a miss", "[command]",
   CHECK(shell({"fetch", "k", "--", "echo", "hi"}).out == "hi\n");
 }
 
+TEST_CASE("a command's name may be in any case, and a slip gets a hint", "[command]") {
+  const RedisServer server;
+  const Shell shell(server);
+  CHECK(shell({"FETCH", "k", "--", "echo", "hi"}).out == "hi\n");
+  CHECK(shell.code({"Read", "k"}) == 0);
+  CHECK(mentions(shell({"get", "k"}).err, "the commands are"));
+  CHECK(mentions(shell({"fetch", "k", "echo", "hi"}).err, "put -- before"));
+  CHECK(shell.code({"read", std::string(70'000, 'k')}) == 2);
+}
+
 TEST_CASE("a wrong command line gets its cause, and shows no password", "[command]") {
   const Shell shell("memory://");
   const std::vector<std::pair<Arguments, std::string>> cases{
