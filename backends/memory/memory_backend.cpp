@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view unavailable = "the memory store was set unavailable";
 constexpr std::size_t min_size = 1000;
 
-const MemoryConfig& validated(const MemoryConfig& config) {
+MemoryConfig validated(const MemoryConfig& config) {
   if (config.size < min_size) throw ConfigError("cachestore: size is in bytes, such as 64MB, and must be at least 1KB");
   if (config.max_entries == 0U) throw ConfigError("cachestore: max_entries must be at least 1; null:// stores nothing");
   return config;

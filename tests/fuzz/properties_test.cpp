@@ -18,7 +18,9 @@ std::vector<std::string> words_of(const std::string& target) {
   for (std::string line; std::getline(file, line);) {
     std::string& word = words.emplace_back();
     for (std::size_t at = 1; at + 1 < line.size(); ++at) {
-      if (line[at] != '\\' || line[++at] != 'x') {
+      const bool is_escaped = line[at] == '\\';
+      if (is_escaped) ++at;
+      if (!is_escaped || line[at] != 'x') {
         word += line[at];
       } else {
         word += static_cast<char>(std::stoi(line.substr(at + 1, 2), nullptr, 16));

@@ -16,7 +16,7 @@ class FunctionRef<Result(Args...)> {
   template <std::invocable<Args...> F>
     requires(!std::same_as<F, FunctionRef>)
   FunctionRef(const F& callable)
-      : callable_(&callable), invoke_([](const void* erased, Args... args) -> Result {
+      : callable_(&callable), invoke_([](const void* erased, Args&&... args) -> Result {
           return (*static_cast<const F*>(erased))(std::forward<Args>(args)...);
         }) {}
 
@@ -24,7 +24,7 @@ class FunctionRef<Result(Args...)> {
 
  private:
   const void* callable_;
-  Result (*invoke_)(const void*, Args...);
+  Result (*invoke_)(const void*, Args&&...);
 };
 
 }  // namespace cachestore::detail
