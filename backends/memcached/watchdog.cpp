@@ -21,7 +21,9 @@ bool Watchdog::Leash::limit_to(Deadline deadline) {
     deadline_ = deadline;
     if (!tighten()) return false;
   }
-  if (!watchdog_.awake_ && !watchdog_.awake_.exchange(true)) watchdog_.worker_.wake(watchdog_.period_);
+  if (!watchdog_.awake_ && !watchdog_.awake_.exchange(true) && !watchdog_.worker_.wake(watchdog_.period_)) {
+    watchdog_.awake_ = false;
+  }
   return true;
 }
 

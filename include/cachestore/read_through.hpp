@@ -130,6 +130,12 @@ class ReadThrough {
 
     Source(CacheStore& cache, Config settings) : store(cache), config(std::move(settings)) {}
 
+    // A save or a loader may call back, so both queues must outlive both kinds of work.
+    ~Source() {
+      refreshes.flush();
+      writes.drain();
+    }
+
     [[nodiscard]] std::string key_of(const Id& id) const { return cachestore::key(config.name, id); }
 
     [[nodiscard]] std::shared_ptr<const Value> unsaved(const std::string& key) const {
@@ -191,8 +197,19 @@ class ReadThrough {
     Outcome store_and_queue(const std::string& key, const Id& id, const Value& value) {
       const auto copy = std::make_shared<const Value>(value);
       Outcome outcome = store.write(key, value, config.options);
-      writes.add(key, copy, [this, key, id, copy] { save_and_store(key, id, *copy); });
+      try {
+        writes.add(key, copy, [this, key, id, copy] { save_behind(key, id, copy); });
+      } catch (...) {
+        store.erase(key, config.options);
+        throw;
+      }
       return outcome;
+    }
+
+    void save_behind(const std::string& key, const Id& id, const std::shared_ptr<const Value>& value) {
+      save_and_store(key, id, *value);
+      // That displaced any later put's value, whose own turn may be far off.
+      if (const auto later = unsaved(key); later && later != value) store.write(key, *later, config.options);
     }
   };
 

@@ -65,7 +65,8 @@ bool Breaker::probe() {
 
 std::optional<std::string> Breaker::refusal() {
   if (failures_.load(std::memory_order_relaxed) < failures_to_open) return std::nullopt;
-  if (!prober_.started()) prober_.wake();
+  // Where there can be no thread to probe, callers have to.
+  if (!prober_.started() && !prober_.wake()) return std::nullopt;
   const std::lock_guard lock(mutex_);
   return cause_;
 }

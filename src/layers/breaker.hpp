@@ -12,7 +12,7 @@
 
 namespace cachestore::detail {
 
-/// Stands in front of one server, and reports when it goes down and comes back. After a few failed exchanges in a
+/// Stands in front of one server, and reports when it goes down and comes back. After a few failed batches in a
 /// row, calls fail at once until a background ping succeeds; no caller is spent as the probe. A caller's own ping
 /// always goes through.
 class Breaker final : public Layer {

@@ -39,7 +39,7 @@ LocalTier::LocalTier(std::shared_ptr<Backend> inner, const ClientConfig& config,
 
 void LocalTier::start_watching() {
   Link& link = link_.get();
-  std::call_once(link.started, [&] { link.subscription = Layer::watch(prefix_, *this); });
+  if (!link.started.exchange(true)) link.subscription = Layer::watch(prefix_, *this);
 }
 
 std::string_view LocalTier::name_of(const Operation& operation) const { return operation.key.substr(prefix_.size()); }

@@ -11,7 +11,6 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include <cachestore/config.hpp>
@@ -38,7 +37,7 @@ class LocalTier final : public Layer, private Watcher {
 
  private:
   struct Link {
-    std::once_flag started;
+    std::atomic<bool> started{false};
     std::unique_ptr<Subscription> subscription;
   };
 

@@ -3,8 +3,9 @@
 //
 // Invariants:
 // - A request boards only an exchange that has not been sent, so no answer is older than the call that gets it.
-// - Those who share an exchange have nearly the same deadline, and it ends by the earliest. So a passenger can wait
-//   for it without a limit, and its operations stay alive while another thread uses them.
+// - Those who share an exchange have nearly the same deadline, and it ends by the earliest unless megabytes keep
+//   arriving. So a passenger can wait for it without a limit, and its operations stay alive while another thread uses
+//   them.
 // - A link is kept only after a clean exchange: a late reply would answer the next caller.
 
 #include "layers/pool.hpp"
@@ -105,6 +106,7 @@ class Pool::State {
     std::thread::id thread = std::this_thread::get_id();
     Turn turn = Turn::missed;  ///< Changes, under the lock, as the request leaves the queue.
     bool had_company = false;  ///< Whether others may be queued for a leader to take along.
+    bool looks_again = false;  ///< Whether it wakes by itself to see if a lane has opened.
     Deadline departed{};
     std::unique_ptr<Connection> link{};  ///< A leader's; null when it must make one.
     Ticket ticket{};
@@ -149,11 +151,12 @@ class Pool::State {
     }
     queue_.push_back(&request);
     const bool near = is_near();
-    bool spare_links = out_ < settings_.size;
+    request.looks_again = out_ < settings_.size;
     lock.unlock();
 
     if (near && request.ticket.await_briefly(courtesy_, now)) return request.turn;
-    while (!request.ticket.await(spare_links ? std::min(request.deadline, now + 2 * stuck) : request.deadline)) {
+    while (
+        !request.ticket.await(request.looks_again ? std::min(request.deadline, now + 2 * stuck) : request.deadline)) {
       now = Deadline::clock::now();
       lock.lock();
       if (request.turn != Turn::missed) {
@@ -166,7 +169,7 @@ class Pool::State {
         if (now < request.deadline) make_leader(request, now);
         break;
       }
-      spare_links = out_ < settings_.size;
+      request.looks_again = out_ < settings_.size;
       lock.unlock();
     }
     return request.turn;
@@ -177,6 +180,7 @@ class Pool::State {
     const auto slack = std::chrono::duration_cast<Deadline::duration>(std::min<Millis>(settings_.timeout, 1h)) / 16;
     std::size_t operations = leader.batch.size();
     const std::lock_guard lock(mutex_);
+    if (bulky_for_ > 0) return passengers;  // A large reply would hold up all who shared its exchange.
     passengers.reserve(queue_.size());
     std::erase_if(queue_, [&](Request* queued) {
       if (queued->party != leader.party || operations >= chunk_size) return false;
@@ -251,7 +255,8 @@ class Pool::State {
     --out_;
     if (crowded_for_ > 0) --crowded_for_;
     bulky_for_ = was_bulky ? exchanges_remembered : std::max(bulky_for_ - 1, 0);
-    const auto next = std::ranges::find_if(queue_, [&](const Request* queued) { return has_lane(*queued, now); });
+    const auto next = std::ranges::find_if(
+        queue_, [&](const Request* queued) { return has_lane(*queued, now) || !queued->looks_again; });
     if (next == queue_.end()) return;
     Request& leader = **next;
     queue_.erase(next);

@@ -17,6 +17,7 @@ class RefreshQueue::State {
   explicit State(CacheStore& store) : store_(store) {}
 
   void add(const std::string& key, std::function<void()> refresh) {
+    if (!worker_.started() && !worker_.wake()) return;
     {
       const std::lock_guard lock(mutex_);
       if (known_.size() >= max_keys || !known_.insert(key).second) return;

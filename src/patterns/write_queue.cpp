@@ -30,6 +30,8 @@ class WriteQueue::State {
   State(CacheStore& store, Limits limits) : store_(store), limits_(limits) {}
 
   void add(const std::string& key, std::shared_ptr<const Write> write) {
+    if (!worker_.started() && !worker_.wake())
+      throw std::runtime_error("cachestore: cannot start a thread to save behind");
     {
       std::unique_lock lock(mutex_);
       // A put from inside `save` cannot wait for the room that its own thread must make.
@@ -151,7 +153,9 @@ struct WriteQueue::Instances : PerProcess<State> {
 WriteQueue::WriteQueue(CacheStore& store, Limits limits)
     : instances_(std::make_unique<Instances>([&store, limits] { return std::make_unique<State>(store, limits); })) {}
 
-WriteQueue::~WriteQueue() {
+WriteQueue::~WriteQueue() { drain(); }
+
+void WriteQueue::drain() {
   if (State* const state = instances_->existing()) state->drain();
 }
 

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
+#include <system_error>
 
 namespace cachestore::detail {
 
@@ -70,6 +71,11 @@ Worker::Worker(std::function<std::optional<Millis>()> step)
 
 Worker::~Worker() = default;
 
-void Worker::wake(Millis delay) { thread_->schedule(delay); }
+bool Worker::wake(Millis delay) try {
+  thread_->schedule(delay);
+  return true;
+} catch (const std::system_error&) {
+  return false;
+}
 
 }  // namespace cachestore::detail

@@ -22,7 +22,8 @@ class Worker {
   ~Worker();
 
   /// Has the step begin no later than `delay` from now, or once the running step has ended.
-  void wake(Millis delay = Millis(0));
+  /// False when the system refuses the thread; the next call tries again.
+  bool wake(Millis delay = Millis(0));
 
   /// Whether this process has its thread. False in a forked child until the next `wake`.
   [[nodiscard]] bool started() const { return thread_.existing() != nullptr; }

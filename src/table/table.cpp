@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <new>
-#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -239,11 +238,9 @@ void Table::tidy_by(Instant moment) {
   wake_worker(rest_until(moment, clock_.now()));
 }
 
+// Without a thread, writes do the tidying.
 void Table::wake_worker(Millis delay) {
-  try {
-    if (!clock_.is_custom()) worker_.wake(delay);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): without a thread, writes do the tidying.
-  }
+  if (!clock_.is_custom()) worker_.wake(delay);
 }
 
 std::optional<Millis> Table::tidy() {

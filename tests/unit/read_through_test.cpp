@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include <atomic>
 #include <future>
 #include <mutex>
@@ -178,6 +180,66 @@ TEST_CASE_METHOD(World, "behind saves each id's latest value, and reads it meanw
   CHECK(numbers.flush());
   CHECK(saved == Ints{11, 23, 12});
   CHECK(store.read_multi<int>({"n:1", "n:2"}) == std::vector<std::optional<int>>{12, 23});
+}
+
+TEST_CASE_METHOD(World, "saving an older value leaves a later put's in the cache", "[write behind]") {
+  std::optional<int> cached_meanwhile;
+  auto settings = config(WriteMode::behind);
+  settings.save = [&, save = settings.save](int id, int value) {
+    if (id == 2) cached_meanwhile = store.read<int>("n:1");
+    save(id, value);
+  };
+  Numbers numbers(store, settings);
+  hold_saving(numbers, 1, 11);
+  numbers.put(2, 21);
+  numbers.put(1, 12);
+  held = false;
+  CHECK(numbers.flush());
+  CHECK(saved == Ints{11, 21, 12});
+  CHECK(cached_meanwhile == 12);
+}
+
+TEST_CASE_METHOD(World, "a save that runs during destruction can still ask for a refresh", "[write behind]") {
+  Numbers* self = nullptr;
+  auto settings = config(WriteMode::behind);
+  settings.save = [&, save = settings.save](int id, int value) {
+    if (id == 50) self->get(0);
+    save(id, value);
+  };
+  {
+    Numbers numbers(store, settings);
+    self = &numbers;
+    numbers.get(0);
+    clock->advance(20s);
+    for (int id = 1; id <= 50; ++id) numbers.put(id, id);
+  }
+  CHECK(saved.size() == 50);
+  CHECK(loads == 2);
+}
+
+TEST_CASE_METHOD(World, "a process that can start no thread still gets through an outage", "[read through]") {
+  const test::Finished child = test::run_forked([&] {
+    pthread_attr_t impossible;
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, std::size_t{1} << 60);
+    pthread_setattr_default_np(&impossible);
+
+    Numbers numbers(store, config(WriteMode::behind));
+    store.write("n:1", 5);
+    store.set_available(false);
+    if (!numbers.erase(1).failed() || numbers.get_many({2, 3, 4}) != Ints{20, 30, 40}) return 2;
+    store.set_available(true);
+    if (numbers.get(1) != 10) return 3;
+    clock->advance(20s);
+    if (numbers.get(1) != 10 || !numbers.flush()) return 4;
+    try {
+      numbers.put(1, 11);
+      return 5;
+    } catch (const std::runtime_error&) {
+      return numbers.get(1) == 10 ? 0 : 6;
+    }
+  });
+  CHECK(child.exit_code == 0);
 }
 
 TEST_CASE_METHOD(World, "a full queue blocks a put of another id", "[write behind]") {

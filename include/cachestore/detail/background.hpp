@@ -48,6 +48,8 @@ class WriteQueue {
   [[nodiscard]] CACHESTORE_API Object find(const std::string& key) const;
   /// Waits for the values that were added before the call. Fails if a save ran out of attempts since the last flush.
   CACHESTORE_API Outcome flush();
+  /// Waits until nothing is queued.
+  CACHESTORE_API void drain();
 
  private:
   class State;
