@@ -90,7 +90,7 @@ struct Contender {
 };
 
 template <std::invocable<int> MakeBody>
-Contender contender(std::string name, Load load, MakeBody make_body) {
+Contender contender(std::string name, Load load, const MakeBody& make_body) {
   return {std::move(name), [=](Seconds length) { return measure(load, length, make_body); }};
 }
 
