@@ -53,8 +53,10 @@ class CommandLine {
       return app_.exit(shown);
     } catch (const CLI::ParseError& error) {
       const bool has_extras = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
-      if (has_extras && !has_command)
-        throw std::invalid_argument("no such command; the commands are " + command_names());
+      if (has_extras && !has_command && !app_.remaining().empty()) {
+        throw std::invalid_argument(without_urls(app_.remaining().front(), arguments) +
+                                    " is no command; the commands are " + command_names());
+      }
       const char* hint = has_extras && is_fetch && call_.program.empty() ? "; put -- before the command to run" : "";
       throw std::invalid_argument(without_urls(error.what(), arguments) + hint + "; see --help");
     }
