@@ -62,7 +62,7 @@ bool tags_hold(const Engine& engine, std::string_view stamps) {
 }
 
 [[gnu::noinline]] Resident serve_elaborate(const Engine& engine, const Node& node,
-                                           std::optional<std::string_view> version, Receiver& receiver,
+                                           const std::optional<std::string_view>& version, Receiver& receiver,
                                            std::size_t position) {
   const auto entry = parse_entry(node.bytes(), Checksum::skip);
   if (!entry || !entry->has_value() || entry->plain_size || !version_matches(*entry, version)) return Resident::unknown;
@@ -96,7 +96,7 @@ bool tags_hold(const Engine& engine, std::string_view stamps) {
       found = Resident::fresh;
     }
   } else {
-    found = serve_elaborate(engine, *node, version ? std::optional(*version) : std::nullopt, receiver, position);
+    found = serve_elaborate(engine, *node, version, receiver, position);
   }
   if (found != Resident::unknown) table.record_access(*node);
   return found;

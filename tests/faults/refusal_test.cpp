@@ -22,13 +22,14 @@ TEST_CASE("a server that is full of clients is named as such") {
   Stage stage(setup, "", setup.is_redis() ? Arguments{"--maxclients", "4"} : Arguments{"-c", "32", "-t", "1"});
   std::vector<Descriptor> crowd;
   // A place can come free late, when the server notices an earlier client's end.
-  CHECK(eventually([&] {
+  const auto reopen_behind_a_crowd = [&] {
     stage.store = nullptr;
     for (int i = 0; i < 8; ++i) crowd.push_back(connect_to(stage.server->port()));
     stage.store = open(stage.url(), stage.events.options());
     if (stage.store->fetch("k", returning("loaded")) != "loaded") throw std::logic_error("not the block's value");
     return stage.events.text().find("clients") != std::string::npos || crowd.size() > 400;
-  }));
+  };
+  CHECK(eventually(reopen_behind_a_crowd));
   CHECK_THAT(stage.events.text(), Contains("clients"));
   crowd.clear();
   CHECK(eventually([&] { return static_cast<bool>(stage.store->write("k", "v")); }));

@@ -37,7 +37,7 @@ const Section calls("server-calls", "microseconds for each call", [](Report& rep
     const auto owner = rig.open();
     CacheStore& store = *owner;
     const std::string value = noise(100);
-    const auto load = [&] { return value; };
+    const auto load = [&] { return std::string(value); };
     const auto time = [&](std::string_view name, auto body) {
       report.figure(fmt::format("{}: {}", rig.name, name), microseconds_of(report, body), "us");
     };
