@@ -43,9 +43,13 @@ void MemoryBackend::execute(Batch batch, Deadline /*deadline*/) {
   }
 }
 
-void MemoryBackend::get(Operation& read) const {
+void MemoryBackend::get(Operation& read) {
   const ReadGuard guard;
-  const Node* const node = table_.find(read.key);
+  const Node* node = table_.find(read.key);
+  if (node == nullptr) {
+    table_.reveal(read.key);
+    node = table_.find(read.key);
+  }
   if (node == nullptr || !clock_.is_before(node->expires())) {
     read.status = Status::absent;
     return;

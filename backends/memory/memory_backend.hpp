@@ -27,7 +27,7 @@ class MemoryBackend final : public Backend {
   Table& table() { return table_; }
 
  private:
-  void get(Operation& read) const;
+  void get(Operation& read);
   void put(Operation& write);
 
   WallClock clock_;

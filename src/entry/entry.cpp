@@ -21,6 +21,7 @@ constexpr unsigned known = (1U << 6) - 1;
 
 constexpr std::string_view tag_marker = "\xC5\x43\x54\x01";
 constexpr std::size_t length_size = 4;
+constexpr std::size_t checksum_size = layout::expiry_offset - layout::checksum_offset;
 
 unsigned flags_of(const Entry& entry) {
   return (entry.extended_from ? flag::extended : 0) | (entry.refresh_at < forever ? flag::refreshes : 0) |
@@ -43,14 +44,6 @@ std::uint32_t checksum_of(std::string_view bytes, const Entry& entry) {
   if (entry.kind == ValueKind::counter && !entry.lease) bytes.remove_suffix(counter_layout::count_size);
   bytes.remove_prefix(layout::expiry_offset);
   return static_cast<std::uint32_t>(XXH3_64bits_withSeed(bytes.data(), bytes.size(), flags_and_kind));
-}
-
-std::size_t size_of(const Entry& entry) {
-  return layout::header_size + (entry.extended_from ? layout::time_size : 0) +
-         (entry.refresh_at < forever ? layout::time_size : 0) +
-         (entry.version ? length_size + entry.version->size() : 0) +
-         (entry.stamps.empty() ? 0 : length_size + entry.stamps.size()) + (entry.plain_size ? length_size : 0) +
-         entry.payload.size() + (entry.lease ? layout::lease_size : 0);
 }
 
 Lease lease_at(const char* at) {
@@ -107,13 +100,21 @@ bool is_well_formed(const Entry& entry) {
 
 }  // namespace
 
-std::string serialize(const Entry& entry, Checksum checksum) {
-  std::string bytes(size_of(entry), '\0');
-  char* at = store_bytes(bytes.data(), layout::magic);
+std::size_t size_of(const Entry& entry) {
+  return layout::header_size + (entry.extended_from ? layout::time_size : 0) +
+         (entry.refresh_at < forever ? layout::time_size : 0) +
+         (entry.version ? length_size + entry.version->size() : 0) +
+         (entry.stamps.empty() ? 0 : length_size + entry.stamps.size()) + (entry.plain_size ? length_size : 0) +
+         entry.payload.size() + (entry.lease ? layout::lease_size : 0);
+}
+
+void serialize(const Entry& entry, Checksum checksum, char* to) {
+  char* at = store_bytes(to, layout::magic);
   at = store_number<1>(at, layout::format);
   at = store_number<1>(at, flags_of(entry));
-  store_number<1>(at, static_cast<std::uint8_t>(entry.kind));
-  at = store_number<layout::time_size>(bytes.data() + layout::expiry_offset, field_of(entry.fresh_until));
+  at = store_number<1>(at, static_cast<std::uint8_t>(entry.kind));
+  at = store_number<checksum_size>(at, 0);
+  at = store_number<layout::time_size>(at, field_of(entry.fresh_until));
   at = store_number<layout::time_size>(at, field_of(entry.grace));
   if (entry.extended_from) at = store_number<layout::time_size>(at, field_of(*entry.extended_from));
   if (entry.refresh_at < forever) at = store_number<layout::time_size>(at, field_of(entry.refresh_at));
@@ -125,9 +126,15 @@ std::string serialize(const Entry& entry, Checksum checksum) {
     at = store_number<8>(at, entry.lease->holder);
     at = store_number<layout::time_size>(at, field_of(entry.lease->until));
     at = store_number<layout::time_size>(at, field_of(entry.lease->length));
-    store_number<layout::token_size>(at, entry.lease->token);
+    at = store_number<layout::token_size>(at, entry.lease->token);
   }
-  if (checksum == Checksum::use) store_number<4>(bytes.data() + layout::checksum_offset, checksum_of(bytes, entry));
+  if (checksum == Checksum::use)
+    store_number<checksum_size>(to + layout::checksum_offset, checksum_of({to, at}, entry));
+}
+
+std::string serialize(const Entry& entry, Checksum checksum) {
+  std::string bytes(size_of(entry), '\0');
+  serialize(entry, checksum, bytes.data());
   return bytes;
 }
 
@@ -142,7 +149,7 @@ std::optional<Entry> parse_entry(std::string_view bytes, Checksum checksum) {
               .payload = bytes.substr(layout::header_size)};
   if (!take_optional_parts(entry.payload, flags, entry) || !is_well_formed(entry)) return std::nullopt;
   if (checksum == Checksum::use &&
-      load_number<4>(bytes.data() + layout::checksum_offset) != checksum_of(bytes, entry)) {
+      load_number<checksum_size>(bytes.data() + layout::checksum_offset) != checksum_of(bytes, entry)) {
     return std::nullopt;
   }
   return entry;

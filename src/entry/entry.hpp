@@ -44,6 +44,9 @@ struct Entry {
 /// Bytes that never leave the process need no checksum.
 enum class Checksum : bool { skip, use };
 
+std::size_t size_of(const Entry& entry);
+/// Writes `size_of(entry)` bytes.
+void serialize(const Entry& entry, Checksum checksum, char* to);
 std::string serialize(const Entry& entry, Checksum checksum);
 
 /// Nothing for foreign or damaged bytes. No length in them is trusted.

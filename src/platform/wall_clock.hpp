@@ -18,6 +18,9 @@ class WallClock {
     return std::chrono::floor<Millis>(custom_ ? custom_->now() : std::chrono::system_clock::now());
   }
 
+  /// Cheaper than `now`, and up to 10 ms ahead of it.
+  [[nodiscard]] Instant about_now() const { return custom_ ? now() : coarse_now() + Millis(10); }
+
   /// `now() < moment`, but several times cheaper unless the moment is near.
   [[nodiscard]] bool is_before(Instant moment) const {
     if (moment >= forever) return true;
@@ -38,12 +41,13 @@ class WallClock {
   // The coarse clock still serves most of a short life, such as a local copy's one second.
   [[gnu::noinline]] [[nodiscard]] bool is_before_near(Instant moment) const {
     constexpr Millis margin{100};
+    return (!custom_ && coarse_now() + margin < moment) || now() < moment;
+  }
+
+  static Instant coarse_now() {
     timespec coarse{};
-    if (!custom_ && clock_gettime(CLOCK_REALTIME_COARSE, &coarse) == 0 &&
-        Instant(Millis((coarse.tv_sec * 1000) + (coarse.tv_nsec / 1'000'000))) + margin < moment) {
-      return true;
-    }
-    return now() < moment;
+    clock_gettime(CLOCK_REALTIME_COARSE, &coarse);
+    return Instant(Millis((coarse.tv_sec * 1000) + (coarse.tv_nsec / 1'000'000)));
   }
 
   std::shared_ptr<Clock> custom_;

@@ -71,22 +71,35 @@ Flights::Role Flights::join(const Petition& petition, Seat& seat) {
     return Role::follower;
   }
 
-  if (!seat.leads) {
-    auto flight = std::make_shared<Flight>();
-    flight->holder = scheduler_.random();
-    flight->key_ = petition.key;
-    flight->version_ = petition.version;
-    flight->hash_ = petition.hash;
-    flight->caller_ = caller;
-    shard.add(*flight);
-    flight->self_ = flight;
-    seat = {std::move(flight), true};
-  }
+  if (!seat.leads) seat = lead(shard, petition, caller);
   return Role::leader;
+}
+
+Flights::Seat Flights::lead(Shard& shard, const Petition& petition, const void* caller) {
+  auto flight = std::make_shared<Flight>();
+  flight->holder = scheduler_.random();
+  flight->key_ = petition.key;
+  flight->version_ = petition.version;
+  flight->hash_ = petition.hash;
+  flight->caller_ = caller;
+  shard.add(*flight);
+  flight->self_ = flight;
+  return {std::move(flight), true};
+}
+
+void Flights::list_late(const Petition& petition, const void* caller, Millis lease_length, Seat& seat) {
+  Shard& shard = shard_of(petition.hash);
+  const std::lock_guard lock(shard.mutex);
+  seat = lead(shard, petition, caller);
+  start_loading(*seat.flight, petition.now, lease_length);
 }
 
 void Flights::begin_load(Flight& flight, Instant now, Millis lease_length) {
   flight.number = ++shard_of(flight.hash_).loads_begun;
+  start_loading(flight, now, lease_length);
+}
+
+void Flights::start_loading(Flight& flight, Instant now, Millis lease_length) {
   flight.lease_until = after(now, lease_length);
   flight.lease_length = lease_length;
   announce(flight, Flight::Phase::loading);

@@ -45,7 +45,7 @@ class Flight {
 
   std::uint64_t holder = 0;
 
-  // From `loading` on. The number stays 0 in a flight that ends without a load.
+  // From `loading` on. The number stays 0 in a flight that ends without a load, or was listed late.
   std::uint64_t number = 0;
   Instant lease_until{};
   Millis lease_length{};
@@ -103,6 +103,9 @@ class Flights {
   /// Seats a caller. One that leads keeps its flight, unless the lease turns out to be held in this process.
   Role join(const Petition& petition, Seat& seat);
 
+  /// Seats the leader of a load that began at `petition.now`, unlisted. It has no number, so nobody takes its result.
+  void list_late(const Petition& petition, const void* caller, Millis lease_length, Seat& seat);
+
   void begin_load(Flight& flight, Instant now, Millis lease_length);
 
   /// Vacates a seat. A leader's flight ends, with what its followers may take.
@@ -121,6 +124,8 @@ class Flights {
   };
 
   Shard& shard_of(std::uint64_t hash) { return shards_[(hash >> 32) % shards_.size()]; }
+  Seat lead(Shard& shard, const Petition& petition, const void* caller);
+  void start_loading(Flight& flight, Instant now, Millis lease_length);
   void announce(Flight& flight, Flight::Phase phase);
 
   std::array<Shard, 32> shards_;

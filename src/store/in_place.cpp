@@ -15,20 +15,77 @@ bool applies(const Call& call) {
          fault_in_key(call.keys[0]) == nullptr;
 }
 
-/// Nothing when the condition did not hold.
-std::optional<Outcome> store(Call& call, const Encoded& value, std::optional<Duration> chosen, Condition condition,
-                             std::string_view expected) {
+/// The right to fill a key. It becomes a lease and a flight only if another call comes for the key.
+class Claim final : public Pledge {
+ public:
+  explicit Claim(const Call& call)
+      : Pledge(call.keys[0]),
+        call_(call),
+        table_(*call.engine.residence.table),
+        caller_(call.engine.scheduler.caller()),
+        began_(call.engine.clock.about_now()) {}
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() { end(); }
+
+  /// False when the key has an entry, or somebody's claim.
+  bool stake() { return held_ = table_.pledge(*this); }
+
+  Status publish(const Content& content, Instant expires) {
+    Status status = table_.fulfil(*this, content, expires);
+    if (status == Status::conflict && !lease_.empty()) {
+      status = table_.put(key, content, expires, Condition::ends_with, token_bytes(lease_));
+    }
+    held_ = status != Status::done && status != Status::conflict;
+    return status;
+  }
+
+  /// Frees the key unless it was published, and wakes the followers.
+  void end(const std::exception_ptr& error = nullptr) {
+    if (std::exchange(held_, false) && !table_.withdraw(*this) && !lease_.empty()) {
+      table_.erase(key, Condition::ends_with, lease_bytes(lease_));
+    }
+    if (seat_.leads) flights_->leave(seat_, nullptr, error);
+  }
+
+ private:
+  Put redeem() override {
+    const Settings& settings = call_.settings;
+    flights_ = &call_.engine.flights.get();
+    flights_->list_late({.key = key, .hash = flights_->hash(key), .version = settings.version, .now = began_}, caller_,
+                        settings.lock_ttl, seat_);
+    const Lease lease = new_lease(settings, seat_.flight->holder, call_.engine.scheduler.random(), began_);
+    Packed packed = repack(call_, {.lease = lease}, began_);
+    lease_ = std::move(packed.bytes);
+    return {.bytes = lease_, .expires = after(began_, packed.ttl)};
+  }
+
+  const Call& call_;
+  Table& table_;
+  const void* caller_;
+  Instant began_;
+  bool held_ = false;
+  // Another thread may set these until the table has let go of the pledge.
+  Flights* flights_ = nullptr;
+  Flights::Seat seat_;
+  std::string lease_;
+};
+
+template <std::invocable<const Content&, Instant> Put>
+Outcome store(Call& call, const Encoded& value, std::optional<Duration> chosen, Put put) {
   if (!value.refusal.empty()) return Outcome::failure(value.refusal);
   const Instant now = call.now();
   const Millis lifetime = draw_lifetime(call, chosen, now);
   if (lifetime <= Millis(0)) return Outcome(false);
-  const Packed packed = pack(call, call.keys[0], new_entry(call.settings, value.payload, lifetime, now), now);
-  if (packed.refused()) return Outcome::failure(packed.refusal);
+  const Entry entry = new_entry(call.settings, value.payload, lifetime, now);
+  const std::size_t size = size_of(entry);
+  if (std::string refusal = refuse_if_large(call, call.keys[0], entry, size); !refusal.empty()) {
+    return Outcome::failure(std::move(refusal));
+  }
 
-  const Status status =
-      call.engine.residence.table->put(call.keys[0], packed.bytes, after(now, packed.ttl), false, condition, expected);
-  if (status == Status::conflict) return std::nullopt;
-  if (status == Status::done) return Outcome(true);
+  const auto write = [&entry](char* to) { serialize(entry, Checksum::skip, to); };
+  const Status status = put({.size = size, .write = write}, entry.kept_until());
+  if (status == Status::done || status == Status::conflict) return Outcome(status == Status::done);
   constexpr const char* no_room = "the memory store has no room for the entry";
   call.report(Event::Kind::not_stored, call.keys[0], no_room);
   return Outcome::failure(no_room);
@@ -38,28 +95,9 @@ std::optional<Outcome> store(Call& call, const Encoded& value, std::optional<Dur
 
 bool fill_in_place(Call& call, const Load& load) {
   if (!applies(call) || call.settings.force) return false;
-  const std::string_view key = call.keys[0];
-  Table& table = *call.engine.residence.table;
-  if (const ReadGuard guard; table.find(key) != nullptr) return false;
+  Claim claim(call);
+  if (!claim.stake()) return false;
 
-  struct Place {
-    Flights& flights;
-    Flights::Seat seat{};
-    ~Place() { flights.leave(seat); }
-  } place{call.engine.flights.get()};
-  Flights& flights = place.flights;
-  Flights::Seat& seat = place.seat;
-  const Instant now = call.now();
-  const Flights::Petition petition{
-      .key = key, .hash = flights.hash(key), .version = call.settings.version, .now = now, .alone = true};
-  if (flights.join(petition, seat) != Flights::Role::leader) return false;
-
-  const Lease lease = new_lease(call.settings, seat.flight->holder, call.engine.scheduler.random(), now);
-  const Packed claim = repack(call, {.lease = lease}, now);
-  if (table.put(key, claim.bytes, after(now, claim.ttl), true, Condition::absent, {}) != Status::done) return false;
-  const auto release = [&] { table.erase(key, Condition::ends_with, lease_bytes(claim.bytes)); };
-
-  flights.begin_load(*seat.flight, now, lease.length);
   call.count(Trace::Result::miss);
   call.engine.tallies.local().loads.add();
   Fill fill;
@@ -67,27 +105,28 @@ bool fill_in_place(Call& call, const Load& load) {
     constexpr std::size_t position = 0;
     call.run_block([&] { load.run({&position, 1}, fill); });
   } catch (...) {
-    release();
-    flights.leave(seat, nullptr, std::current_exception());
+    claim.end(std::current_exception());
     throw;
   }
 
   Encoded value;
   value.encode(call, load.encode, 0);
-  const auto stored = is_declined(fill, call.settings, value.payload)
-                          ? Outcome(false)
-                          : store(call, value, fill.lifetime(), Condition::ends_with, token_bytes(claim.bytes));
-  if (stored && !*stored) release();
-  flights.leave(seat, value.refusal.empty() ? &value.payload : nullptr);
+  if (!is_declined(fill, call.settings, value.payload)) {
+    store(call, value, fill.lifetime(),
+          [&](const Content& content, Instant expires) { return claim.publish(content, expires); });
+  }
   return true;
 }
 
 std::optional<Outcome> write_in_place(Call& call, Encoder encoder) {
   if (!applies(call) || call.settings.unless_exist) return std::nullopt;
+  Table& table = *call.engine.residence.table;
   Encoded value;
   value.encode(call, encoder, 0);
-  Outcome outcome = store(call, value, std::nullopt, Condition::none, {}).value_or(Outcome());
-  if (!outcome) call.engine.residence.table->erase(call.keys[0], Condition::none, {});
+  Outcome outcome = store(call, value, std::nullopt, [&](const Content& content, Instant expires) {
+    return table.put(call.keys[0], content, expires, Condition::none, {});
+  });
+  if (!outcome) table.erase(call.keys[0], Condition::none, {});
   return call.noted(std::move(outcome));
 }
 

@@ -114,17 +114,26 @@ Entry new_entry(const Settings& settings, Payload payload, Millis lifetime, Inst
   return entry;
 }
 
-Packed pack(Call& call, std::string_view key, Entry entry, Instant now) {
+std::string refuse_if_large(Call& call, std::string_view key, const Entry& entry, std::size_t stored_size) {
   const std::size_t plain_size = entry.payload.size() + entry.version.value_or("").size() + entry.stamps.size();
-  if (plain_size > max_value_size) return {.refusal = refuse(call, key, too_large(plain_size, max_value_size))};
+  if (plain_size > max_value_size) return refuse(call, key, too_large(plain_size, max_value_size));
+  const std::size_t limit = call.engine.traits.max_value_size;
+  return limit < max_value_size && stored_size > limit ? refuse(call, key, too_large(stored_size, limit))
+                                                       : std::string();
+}
 
-  const Backend::Traits& traits = call.engine.traits;
-  std::string compressed;
-  if (call.settings.compress && !traits.in_process && entry.kind != ValueKind::raw) compress(entry, compressed);
-  Packed packed = repack(call, entry, now);
-  if (traits.max_value_size < max_value_size && packed.bytes.size() > traits.max_value_size) {
-    return {.refusal = refuse(call, key, too_large(packed.bytes.size(), traits.max_value_size))};
+Packed pack(Call& call, std::string_view key, const Entry& entry, Instant now) {
+  Packed packed;
+  if (entry.payload.size() <= max_value_size) {
+    Entry stored = entry;
+    std::string compressed;
+    if (call.settings.compress && !call.engine.traits.in_process && entry.kind != ValueKind::raw) {
+      compress(stored, compressed);
+    }
+    packed = repack(call, stored, now);
   }
+  std::string refusal = refuse_if_large(call, key, entry, packed.bytes.size());
+  if (!refusal.empty()) packed = {.refusal = std::move(refusal)};
   return packed;
 }
 

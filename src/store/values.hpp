@@ -45,8 +45,11 @@ struct Encoded {
 /// An entry for a new value, without its tags. The lifetime is positive.
 Entry new_entry(const Settings& settings, Payload payload, Millis lifetime, Instant now);
 
+/// Reports and returns why an uncompressed entry, which would be stored in `stored_size` bytes, is too large, if it is.
+std::string refuse_if_large(Call& call, std::string_view key, const Entry& entry, std::size_t stored_size);
+
 /// Serializes an entry whose payload is the caller's: compressed if that pays, and within the limits.
-Packed pack(Call& call, std::string_view key, Entry entry, Instant now);
+Packed pack(Call& call, std::string_view key, const Entry& entry, Instant now);
 
 /// Serializes an entry whose payload was already stored.
 Packed repack(const Call& call, const Entry& entry, Instant now);

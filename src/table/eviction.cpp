@@ -32,16 +32,18 @@ void Eviction::add(Index index, HashRange range, Hash hash, Node& node, Node* ol
     clock_.record_access(node);
     remove(*old);
   } else if (node.marks().pinned) {
-    // While the key loads, fetch what its arrival will need.
-    history_.prefetch(hash);
-    if (!window_.empty()) {
-      history_.prefetch(window_[0]);
-      index.prefetch_candidate(window_[0]);
-    }
+    expect(index, hash);
   } else {
     admit(index, range, hash, node);
   }
   adopt(node);
+}
+
+void Eviction::expect(Index index, Hash hash) const {
+  history_.prefetch(hash);
+  if (window_.empty()) return;
+  history_.prefetch(window_[0]);
+  index.prefetch_candidate(window_[0]);
 }
 
 void Eviction::admit(Index index, HashRange range, Hash hash, Node& node) {

@@ -35,6 +35,8 @@ class Eviction {
 
   /// A node is about to be linked, in place of `old` when that is not null. A key arrives when it is first unpinned.
   void add(Index index, HashRange range, Hash hash, Node& node, Node* old);
+  /// A key is being loaded. Meanwhile, fetches the memory that its arrival will need.
+  void expect(Index index, Hash hash) const;
   /// A node is being unlinked.
   void remove(Node& node) { count(node, -1); }
 

@@ -15,11 +15,15 @@ Node::Node(std::size_t key_size, std::size_t bytes_size, Instant expires, bool p
 
 Node::Owner Node::make(table_parts::Heap& heap, std::string_view key, std::string_view bytes, Instant expires,
                        bool pinned) {
-  void* const memory = heap.allocate(sizeof(Node) + key.size() + bytes.size());
+  return make(heap, key, {.size = bytes.size(), .write = copier_of(bytes)}, expires, pinned);
+}
+
+Node::Owner Node::make(table_parts::Heap& heap, std::string_view key, const Content& content, Instant expires,
+                       bool pinned) {
+  void* const memory = heap.allocate(sizeof(Node) + key.size() + content.size);
   if (memory == nullptr) return nullptr;
-  char* const text = static_cast<char*>(memory) + sizeof(Node);
-  std::copy(bytes.begin(), bytes.end(), std::copy(key.begin(), key.end(), text));
-  return {new (memory) Node(key.size(), bytes.size(), std::clamp(expires, Instant(), forever), pinned), {&heap}};
+  content.write(std::ranges::copy(key, static_cast<char*>(memory) + sizeof(Node)).out);
+  return {new (memory) Node(key.size(), content.size, std::clamp(expires, Instant(), forever), pinned), {&heap}};
 }
 
 Node* Node::move(table_parts::Heap& heap) {

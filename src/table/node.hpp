@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -7,11 +8,22 @@
 #include <memory>
 #include <string_view>
 
+#include <cachestore/detail/function_ref.hpp>
 #include <cachestore/time.hpp>
 
 #include "table/heap.hpp"
 
 namespace cachestore::detail {
+
+/// Bytes that are written straight into their node.
+struct Content {
+  std::size_t size;
+  FunctionRef<void(char* to)> write;
+};
+
+inline auto copier_of(std::string_view bytes) {
+  return [bytes](char* to) { std::ranges::copy(bytes, to); };
+}
 
 /// A key, its bytes and their expiry in one allocation. None of them ever changes: a write makes a new node.
 class Node {
@@ -44,6 +56,8 @@ class Node {
 
   /// Null when memory has run out.
   static Owner make(table_parts::Heap& heap, std::string_view key, std::string_view bytes, Instant expires,
+                    bool pinned);
+  static Owner make(table_parts::Heap& heap, std::string_view key, const Content& content, Instant expires,
                     bool pinned);
   /// The same node elsewhere in memory, which the caller must link in place of this one. Null as for `make`.
   Node* move(table_parts::Heap& heap);

@@ -81,6 +81,21 @@ void Shard::attach(Node& node, std::unique_ptr<Node::Attachment> attachment) {
   count_in(node);
 }
 
+void Shard::hold(Pledge& pledge) {
+  pledge_ = &pledge;
+  eviction_.expect(index_, pledge.hash);
+}
+
+void Shard::redeem(Unlinked& unlinked) try {
+  Pledge* const pledge = std::exchange(pledge_, nullptr);
+  if (pledge == nullptr) return;
+  const auto [bytes, expires] = pledge->redeem();
+  if (auto node = Node::make(commons_.heap, pledge->key, bytes, expires, true)) {
+    link(pledge->hash, {}, std::move(node), unlinked);
+  }
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the owner finds its node gone, as after an erase.
+}
+
 bool Shard::has_its_share() const {
   const std::size_t entries = commons_.budget.entries();
   return account_.used.entries << range_.depth >= entries - (entries / 8);
@@ -163,6 +178,7 @@ void Shard::divide(Shard& upper, Index lower, Unlinked& unlinked) noexcept {
   eviction_.split(upper.range_, upper.eviction_);
   const Index old = std::exchange(index_, lower);
   range_ = range_.half(0);
+  if (pledge_ != nullptr && !owns(pledge_->hash)) upper.pledge_ = std::exchange(pledge_, nullptr);
   old.for_each([&](Index::Position at) {
     Node& node = *at.node;
     const Hash hash = commons_.hasher(node.key());

@@ -24,6 +24,7 @@
 #include "table/expiry.hpp"
 #include "table/hash.hpp"
 #include "table/index.hpp"
+#include "table/pledge.hpp"
 #include "table/reclamation.hpp"
 #include "table/spin_lock.hpp"
 
@@ -68,6 +69,13 @@ class alignas(cache_line) Shard {
   void unlink(Hash hash, Index::Position at, Unlinked& unlinked);
   void attach(Node& node, std::unique_ptr<Node::Attachment> attachment);
 
+  [[nodiscard]] const Pledge* pledge() const { return pledge_; }
+  /// The shard has no pledge, and no node for its key.
+  void hold(Pledge& pledge);
+  void drop_pledge() { pledge_ = nullptr; }
+  /// Links the pledge's node, if there is a pledge.
+  void redeem(Unlinked& unlinked);
+
   /// Evicts a few nodes while the table is past a bound, and counts them. Never `spared`, which may be dangling.
   std::size_t evict(const Node* spared, Unlinked& unlinked);
   /// Whether this shard may make room for its own write, which it may unless it has clearly less than its share.
@@ -97,6 +105,7 @@ class alignas(cache_line) Shard {
   // What most writes change comes first, to share as few cache lines as it can.
   SpinLock lock_;
   std::uint32_t count_ = 0;
+  Pledge* pledge_ = nullptr;
   Budget::Account account_;
   std::size_t pinned_bytes_ = 0;
   std::uint64_t evictions_ = 0;

@@ -45,6 +45,21 @@ std::unique_lock<Table::Shard> Table::lock_shard(Hash hash) {
   }
 }
 
+std::unique_lock<Table::Shard> Table::lock_key(Hash hash) {
+  while (true) {
+    auto lock = lock_shard(hash);
+    const Pledge* const pledge = lock.mutex()->pledge();
+    if (pledge == nullptr || pledge->hash != hash) return lock;
+    redeem(lock);
+  }
+}
+
+void Table::redeem(std::unique_lock<Shard>& lock) {
+  Unlinked unlinked;
+  lock.mutex()->redeem(unlinked);
+  finish(lock, unlinked);
+}
+
 void Table::finish(std::unique_lock<Shard>& lock, Unlinked& unlinked) {
   lock.mutex()->settle(unlinked);
   lock.unlock();
@@ -52,33 +67,52 @@ void Table::finish(std::unique_lock<Shard>& lock, Unlinked& unlinked) {
 }
 
 Status Table::put(std::string_view key, std::string_view bytes, Instant expires, bool pinned, Condition condition,
-                  std::string_view expected) try {
+                  std::string_view expected) {
+  return apply({key, commons_.hasher(key), {bytes.size(), copier_of(bytes)}, expires, pinned, condition, expected});
+}
+
+Status Table::put(std::string_view key, const Content& content, Instant expires, Condition condition,
+                  std::string_view expected) {
+  return apply({key, commons_.hasher(key), content, expires, false, condition, expected});
+}
+
+Status Table::fulfil(const Pledge& pledge, const Content& content, Instant expires) {
+  return apply({.key = pledge.key, .hash = pledge.hash, .content = content, .expires = expires, .fulfils = &pledge});
+}
+
+Status Table::apply(const Write& write) try {
+  const auto& [key, hash, content, expires, pinned, condition, expected, fulfils] = write;
   const auto& limit = commons_.budget.limit();
-  if (key.size() > Node::max_key_size || bytes.size() > Node::max_bytes_size ||
-      Node::charge_for(key.size() + bytes.size()) > limit.bytes || limit.entries == 0) {
+  if (key.size() > Node::max_key_size || content.size > Node::max_bytes_size ||
+      Node::charge_for(key.size() + content.size) > limit.bytes || limit.entries == 0) {
     return Status::refused;
   }
-  const Hash hash = commons_.hasher(key);
   commons_.directory.shard_for(hash).prefetch();
   commons_.directory.index_for(hash).prefetch(hash);
-  Node::Owner node = Node::make(commons_.heap, key, bytes, expires, pinned);
+  Node::Owner node = Node::make(commons_.heap, key, content, expires, pinned);
   if (node == nullptr) return Status::refused;
   const Node* const written = node.get();
   const Instant now = time_for_expiry();
   if (is_expiry_due(now)) expire(now, sweeps_per_write);
 
   Unlinked unlinked;
-  auto lock = lock_shard(hash);
+  auto lock = fulfils != nullptr ? lock_shard(hash) : lock_key(hash);
   Shard& shard = *lock.mutex();
-  const Index::Position found = shard.index().find(hash, key);
-  if (!meets(condition, expected, found.node, now)) return Status::conflict;
+  Index::Position found;
+  if (fulfils != nullptr) {
+    if (shard.pledge() != fulfils) return Status::conflict;
+    shard.drop_pledge();
+  } else {
+    found = shard.index().find(hash, key);
+    if (!meets(condition, expected, found.node, now)) return Status::conflict;
+  }
   shard.link(hash, found, std::move(node), unlinked);
   if (!pinned && !is_expiry_due(now) && shard.has_its_share()) shard.evict(written, unlinked);
   finish(lock, unlinked);
 
   if (!pinned && commons_.budget.is_exceeded()) make_room(now, written);
   // A larger write can open a larger hole, so it does more of the work.
-  if (is_compaction_due()) compact(std::min(1 + (bytes.size() / 1024), most_compaction_steps));
+  if (is_compaction_due()) compact(std::min(1 + (content.size / 1024), most_compaction_steps));
   tidy_by(commons_.schedule.earliest());
   if (commons_.heap.take_huge_page_request()) wake_worker(0ms);
   return Status::done;
@@ -89,7 +123,7 @@ Status Table::put(std::string_view key, std::string_view bytes, Instant expires,
 Status Table::erase(std::string_view key, Condition condition, std::string_view expected) {
   const Hash hash = commons_.hasher(key);
   const Instant now = time_for_expiry();
-  auto lock = lock_shard(hash);
+  auto lock = lock_key(hash);
   const Index::Position found = lock.mutex()->index().find(hash, key);
   if (!meets(condition, expected, found.node, now)) return Status::conflict;
   const bool absent = condition == Condition::none && !is_live(found.node, now);
@@ -101,18 +135,36 @@ Status Table::erase(std::string_view key, Condition condition, std::string_view 
   return absent ? Status::absent : Status::done;
 }
 
+bool Table::pledge(Pledge& pledge) {
+  pledge.hash = commons_.hasher(pledge.key);
+  auto lock = lock_shard(pledge.hash);
+  // A load that is still running when the next begins is slow enough not to notice the cost.
+  for (; lock.mutex()->pledge() != nullptr; lock = lock_shard(pledge.hash)) redeem(lock);
+  if (lock.mutex()->index().find(pledge.hash, pledge.key).node != nullptr) return false;
+  lock.mutex()->hold(pledge);
+  return true;
+}
+
+bool Table::withdraw(const Pledge& pledge) {
+  const auto lock = lock_shard(pledge.hash);
+  if (lock.mutex()->pledge() != &pledge) return false;
+  lock.mutex()->drop_pledge();
+  return true;
+}
+
 std::size_t Table::erase_if(const std::function<bool(std::string_view key)>& matches) {
   std::size_t erased = 0;
   std::vector<const Node*> nodes;
   for (Shard* shard = &shards_.first; shard != nullptr;) {
     const ReadGuard guard;
     nodes.clear();
-    {
-      // Should the shard split later, the keys of both halves are already listed.
-      const std::lock_guard lock(*shard);
-      shard->index().for_each([&](Index::Position at) { nodes.push_back(at.node); });
-      shard = shard->next();
-    }
+    // Should the shard split later, the keys of both halves are already listed.
+    Unlinked unlinked;
+    std::unique_lock lock(*shard);
+    shard->redeem(unlinked);
+    shard->index().for_each([&](Index::Position at) { nodes.push_back(at.node); });
+    shard = shard->next();
+    finish(lock, unlinked);
     for (const Node* node : nodes) {
       if ((!matches || matches(node->key())) && erase(node->key(), Condition::none, {}) == Status::done) ++erased;
     }
@@ -268,6 +320,12 @@ void Table::unlock_all() {
   commons_.heap.unlock();
   reclaimer_.unlock();
   for (Shard* shard = &shards_.first; shard != nullptr;) std::exchange(shard, shard->next())->unlock();
+}
+
+// The pledges lie on the stacks of threads that are gone.
+void Table::resume_in_child() {
+  for (Shard* shard = &shards_.first; shard != nullptr; shard = shard->next()) shard->drop_pledge();
+  unlock_all();
 }
 
 }  // namespace cachestore::detail

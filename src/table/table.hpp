@@ -43,7 +43,19 @@ class Table {
   /// does not count towards the bounds.
   Status put(std::string_view key, std::string_view bytes, Instant expires, bool pinned, Condition condition,
              std::string_view expected);
+  Status put(std::string_view key, const Content& content, Instant expires, Condition condition,
+             std::string_view expected);
   Status erase(std::string_view key, Condition condition, std::string_view expected);
+
+  /// False, and nothing is pledged, when the key has a node or another pledge.
+  bool pledge(Pledge& pledge);
+  /// Redeems the key's pledge, if it has one, for a reader that must see leases.
+  void reveal(std::string_view key) { const auto lock = lock_key(commons_.hasher(key)); }
+  /// Puts an unpinned node in the pledge's place. A conflict means that the pledge was redeemed, or a fork left it
+  /// behind.
+  Status fulfil(const Pledge& pledge, const Content& content, Instant expires);
+  /// False where `fulfil` would meet a conflict.
+  bool withdraw(const Pledge& pledge);
 
   /// Removes the keys that `matches` picks, or all when it is null, and counts them.
   std::size_t erase_if(const std::function<bool(std::string_view key)>& matches);
@@ -73,7 +85,24 @@ class Table {
     Shard first;
   };
 
+  struct Write {
+    std::string_view key;
+    Hash hash;
+    const Content& content;
+    Instant expires;
+    bool pinned = false;
+    Condition condition = Condition::none;
+    std::string_view expected{};
+    const Pledge* fulfils = nullptr;
+  };
+
+  Status apply(const Write& write);
+
   [[nodiscard]] std::unique_lock<Shard> lock_shard(Hash hash);
+  /// The same, once any pledge of that key is redeemed.
+  [[nodiscard]] std::unique_lock<Shard> lock_key(Hash hash);
+  /// Also unlocks the shard.
+  void redeem(std::unique_lock<Shard>& lock);
   /// Settles and unlocks a shard, and retires what was unlinked from it.
   void finish(std::unique_lock<Shard>& lock, Unlinked& unlinked);
 
@@ -99,6 +128,7 @@ class Table {
 
   void lock_all();
   void unlock_all();
+  void resume_in_child();
 
   Commons commons_;
   WallClock clock_;
@@ -107,7 +137,7 @@ class Table {
   mutable Shards shards_{commons_};
   alignas(cache_line) std::atomic<Shard*> eviction_cursor_{&shards_.first};
   table_parts::Reclaimer reclaimer_;
-  ForkHooks fork_hooks_{[this] { lock_all(); }, [this] { unlock_all(); }, [this] { unlock_all(); }};
+  ForkHooks fork_hooks_{[this] { lock_all(); }, [this] { unlock_all(); }, [this] { resume_in_child(); }};
   Worker worker_{[this] { return tidy(); }};
 };
 

@@ -62,6 +62,7 @@ Server::Server(World& world)
 }
 
 void Server::apply(Operation& operation) {
+  table_.reveal(operation.key);
   std::optional<std::string> stored = find(operation.key);
   operation.status = Status::done;
   if (operation.kind == Operation::Kind::increment) {

@@ -15,6 +15,17 @@ namespace cachestore::detail {
 
 inline std::string key_of(std::size_t number) { return "key:" + std::to_string(number); }
 
+struct LeasePledge final : Pledge {
+  using Pledge::Pledge;
+
+  Put redeem() override {
+    ++redemptions;
+    return {.bytes = "lease", .expires = forever};
+  }
+
+  int redemptions = 0;
+};
+
 /// A table with short forms of its calls. Its clock is manual unless told otherwise.
 struct TableRig {
   explicit TableRig(const MemoryConfig& limits = {},
@@ -39,6 +50,18 @@ struct TableRig {
     return std::string(node->bytes());
   }
 
+  Status fulfil(const Pledge& pledge, std::string_view bytes = "value") {
+    return table.fulfil(pledge, {.size = bytes.size(), .write = copier_of(bytes)}, forever);
+  }
+
+  /// Takes the steps of a store's miss, and tells whether it had the key to itself.
+  bool fill(std::string_view key) {
+    LeasePledge pledge(key);
+    if (!table.pledge(pledge)) return false;
+    if (fulfil(pledge) == Status::conflict) table.put(key, "value", forever, false, Condition::ends_with, "lease");
+    return true;
+  }
+
   /// Takes the steps of a store's `fetch`, and tells whether it was a hit.
   bool fetch(std::string_view key) {
     {
@@ -48,8 +71,7 @@ struct TableRig {
         return true;
       }
     }
-    table.put(key, "lease", forever, true, Condition::absent, {});
-    table.put(key, "value", forever, false, Condition::ends_with, "lease");
+    fill(key);
     return false;
   }
 
