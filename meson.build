@@ -28,14 +28,18 @@ private_args = ['-DXXH_INLINE_ALL']
 subdir('src')
 subdir('backends')
 
+# A call or a thread-local inside the shared library then costs what it does in a program.
+speed_args = ['-fno-semantic-interposition', '-fno-plt', '-ftls-model=initial-exec']
+# On x86, g++ would clear a small struct with `rep stos`, which takes longer to start than memset does to finish.
+speed_args += meson.get_compiler('cpp').get_supported_arguments('-mmemset-strategy=libcall:-1:noalign')
+
 # Unit tests reach hidden symbols through this archive; the installed library is made of the same objects.
-# The flags make a call or a thread-local inside the shared library cost what it does in a program.
 internal_lib = static_library(
   'cachestore_internal',
   sources,
   include_directories: private_include,
   dependencies: private_deps,
-  cpp_args: private_args + ['-fno-semantic-interposition', '-fno-plt', '-ftls-model=initial-exec'],
+  cpp_args: private_args + speed_args,
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

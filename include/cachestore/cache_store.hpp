@@ -11,6 +11,7 @@
 
 #include <cachestore/block.hpp>
 #include <cachestore/codec.hpp>
+#include <cachestore/detail/short_forms.hpp>
 #include <cachestore/detail/transfer.hpp>
 #include <cachestore/errors.hpp>
 #include <cachestore/events.hpp>
@@ -103,7 +104,7 @@ class CACHESTORE_API CacheStore {
 
   /// Stores value and expiry in one step. When it `failed()`, this store never serves the older value again.
   template <Writable T = std::string>
-  Outcome write(Key key, const T& value, const Options& options = {});
+  Outcome write(Key key, const T& value, const Options& options = detail::options_of());
   template <Writable T = std::string>
   Outcome write(Key key, const T& value, Duration expires_in);
   template <Cacheable T = std::string>

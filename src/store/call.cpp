@@ -45,7 +45,7 @@ Call::~Call() {
 std::string_view Call::join(std::string_view first, std::string_view second, std::string_view third) {
   if (first.empty() && third.empty()) return second;
   const std::size_t size = first.size() + second.size() + third.size();
-  char* const joined = static_cast<char*>(arena_.allocate(size, 1));
+  char* const joined = static_cast<char*>(arena()->allocate(size, 1));
   char* end = joined;
   for (const std::string_view part : {first, second, third}) end = std::copy(part.begin(), part.end(), end);
   return {joined, size};

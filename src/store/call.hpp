@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <memory_resource>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,7 +28,9 @@ class Call {
   ~Call();
 
   [[nodiscard]] Instant now() const { return engine.clock.now(); }
-  [[nodiscard]] std::pmr::memory_resource* arena() { return &arena_; }
+  [[nodiscard]] std::pmr::memory_resource* arena() {
+    return arena_ ? &*arena_ : &arena_.emplace(scratch_.data(), scratch_.size());
+  }
 
   /// The backend's name for a user's key, and for the library's records. Each lasts as long as the call.
   std::string_view name_of(std::string_view key);
@@ -76,7 +79,7 @@ class Call {
   Deadline::duration load_duration_{};
   int exceptions_before_ = 0;
   alignas(std::max_align_t) std::array<std::byte, 2048> scratch_;
-  std::pmr::monotonic_buffer_resource arena_{scratch_.data(), scratch_.size()};
+  std::optional<std::pmr::monotonic_buffer_resource> arena_;
 };
 
 /// What an unconditional change came to.

@@ -99,19 +99,8 @@ bool deliver(Call& call, Slot& slot, Receiver& receiver, Instant now) {
   return true;
 }
 
-void Encoded::encode(Call& call, Encoder encoder, std::size_t position) {
-  try {
-    payload = encoder(position, call.settings.raw, buffer);
-  } catch (...) {
-    refusal = refuse(call, call.keys[position], "the value cannot be encoded: " + describe(std::current_exception()));
-  }
-}
-
-Entry new_entry(const Settings& settings, Payload payload, Millis lifetime, Instant now) {
-  Entry entry{.kind = payload.kind, .version = settings.version, .payload = payload.bytes};
-  start_life(entry, settings, lifetime, now);
-  if (entry.kind != ValueKind::counter) entry.refresh_at = after(now, settings.refresh_after);
-  return entry;
+void Encoded::refuse_encoding(Call& call, std::size_t position) {
+  refusal = refuse(call, call.keys[position], "the value cannot be encoded: " + describe(std::current_exception()));
 }
 
 std::string refuse_if_large(Call& call, std::string_view key, const Entry& entry, std::size_t stored_size) {
@@ -140,11 +129,6 @@ Packed pack(Call& call, std::string_view key, const Entry& entry, Instant now) {
 Packed repack(const Call& call, const Entry& entry, Instant now) {
   if (entry.kind == ValueKind::raw) return {std::string(entry.payload), time_until(entry.fresh_until, now)};
   return {serialize(entry, call.engine.checksum), ttl_of(entry, now)};
-}
-
-Millis draw_lifetime(Call& call, std::optional<Duration> chosen, Instant now) {
-  const std::uint64_t random = call.settings.jitter > Millis(0) ? call.engine.scheduler.random() : 0;
-  return jittered_lifetime(call.settings, chosen, now, random);
 }
 
 }  // namespace cachestore::detail

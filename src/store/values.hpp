@@ -10,6 +10,7 @@
 
 #include "entry/entry.hpp"
 #include "store/call.hpp"
+#include "store/rules.hpp"
 #include "store/slot.hpp"
 
 namespace cachestore::detail {
@@ -39,11 +40,29 @@ struct Encoded {
   std::string buffer{};
   std::string refusal{};
 
-  void encode(Call& call, Encoder encoder, std::size_t position);
+  void encode(Call& call, Encoder encoder, std::size_t position) {
+    try {
+      // Made in place: a copy of a payload just made stalls on its narrow stores.
+      new (&payload) Payload(encoder(position, call.settings.raw, buffer));
+    } catch (...) {
+      payload = {};
+      refuse_encoding(call, position);
+    }
+  }
+  /// Reports the exception that is being handled.
+  void refuse_encoding(Call& call, std::size_t position);
 };
 
 /// An entry for a new value, without its tags. The lifetime is positive.
-Entry new_entry(const Settings& settings, Payload payload, Millis lifetime, Instant now);
+inline Entry new_entry(const Settings& settings, const Payload& payload, Millis lifetime, Instant now) {
+  Entry entry;
+  entry.kind = payload.kind;
+  entry.version = settings.version;
+  entry.payload = {payload.bytes.data(), payload.bytes.size()};
+  start_life(entry, settings, lifetime, now);
+  if (entry.kind != ValueKind::counter) entry.refresh_at = after(now, settings.refresh_after);
+  return entry;
+}
 
 /// Reports and returns why an uncompressed entry, which would be stored in `stored_size` bytes, is too large, if it is.
 std::string refuse_if_large(Call& call, std::string_view key, const Entry& entry, std::size_t stored_size);
@@ -55,7 +74,10 @@ Packed pack(Call& call, std::string_view key, const Entry& entry, Instant now);
 Packed repack(const Call& call, const Entry& entry, Instant now);
 
 /// A lifetime for a value stored now, with its jitter.
-Millis draw_lifetime(Call& call, std::optional<Duration> chosen, Instant now);
+inline Millis draw_lifetime(Call& call, std::optional<Duration> chosen, Instant now) {
+  const std::uint64_t random = call.settings.jitter > Millis(0) ? call.engine.scheduler.random() : 0;
+  return jittered_lifetime(call.settings, chosen, now, random);
+}
 
 std::string describe(const std::exception_ptr& error);
 

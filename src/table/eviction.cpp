@@ -157,16 +157,15 @@ Eviction::Victim Eviction::choose_in_main(Index index, const Node* spared) {
 }
 
 Eviction::Victim Eviction::choose(Index index, const Node* spared) {
-  for (const std::uint32_t keep : {window_target(), 0U}) {
-    Victim victim = choose_in_window(index, spared, keep);
-    if (victim.at.node == nullptr) victim = choose_in_main(index, spared);
-    if (Node* const node = victim.at.node) {
-      history_.remember(victim.hash, Usage::of(*node), node->marks().area == Area::main, clock_.now(), total());
-      arrivals_since_eviction_ = 0;
-      return victim;
-    }
+  Victim victim = choose_in_window(index, spared, window_target());
+  if (victim.at.node == nullptr) victim = choose_in_main(index, spared);
+  if (victim.at.node == nullptr) victim = choose_in_window(index, spared, 0);
+  if (victim.at.node == nullptr) victim = choose_in_main(index, spared);
+  if (Node* const node = victim.at.node) {
+    history_.remember(victim.hash, Usage::of(*node), node->marks().area == Area::main, clock_.now(), total());
+    arrivals_since_eviction_ = 0;
   }
-  return {};
+  return victim;
 }
 
 void Eviction::split(HashRange range, Eviction& other) {

@@ -25,7 +25,7 @@ std::uint32_t fingerprint(Hash hash) { return std::max(fingerprint_field.make(ha
 
 }  // namespace
 
-void History::remember(Hash hash, Usage usage, bool from_main, unsigned now, std::size_t count) {
+void History::remember(Hash hash, const Usage& usage, bool from_main, unsigned now, std::size_t count) {
   const std::size_t wanted = (count / 4) + 1;
   if (3 * sets_.size() < 2 * wanted || 2 * sets_.size() > 3 * wanted) sets_ = std::vector<Set>(wanted);
 

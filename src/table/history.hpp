@@ -29,7 +29,7 @@ class History {
   };
 
   /// `count` is how many keys the shard holds.
-  void remember(Hash hash, Usage usage, bool from_main, unsigned now, std::size_t count);
+  void remember(Hash hash, const Usage& usage, bool from_main, unsigned now, std::size_t count);
   /// Also forgets the key.
   std::optional<Memory> recall(Hash hash, unsigned now);
 

@@ -71,15 +71,6 @@ Status Table::put(std::string_view key, std::string_view bytes, Instant expires,
   return apply({key, commons_.hasher(key), {bytes.size(), copier_of(bytes)}, expires, pinned, condition, expected});
 }
 
-Status Table::put(std::string_view key, const Content& content, Instant expires, Condition condition,
-                  std::string_view expected) {
-  return apply({key, commons_.hasher(key), content, expires, false, condition, expected});
-}
-
-Status Table::fulfil(const Pledge& pledge, const Content& content, Instant expires) {
-  return apply({.key = pledge.key, .hash = pledge.hash, .content = content, .expires = expires, .fulfils = &pledge});
-}
-
 Status Table::apply(const Write& write) try {
   const auto& [key, hash, content, expires, pinned, condition, expected, fulfils] = write;
   const auto& limit = commons_.budget.limit();

@@ -44,7 +44,9 @@ class Table {
   Status put(std::string_view key, std::string_view bytes, Instant expires, bool pinned, Condition condition,
              std::string_view expected);
   Status put(std::string_view key, const Content& content, Instant expires, Condition condition,
-             std::string_view expected);
+             std::string_view expected) {
+    return apply({key, commons_.hasher(key), content, expires, false, condition, expected});
+  }
   Status erase(std::string_view key, Condition condition, std::string_view expected);
 
   /// False, and nothing is pledged, when the key has a node or another pledge.
@@ -53,7 +55,9 @@ class Table {
   void reveal(std::string_view key) { const auto lock = lock_key(commons_.hasher(key)); }
   /// Puts an unpinned node in the pledge's place. A conflict means that the pledge was redeemed, or a fork left it
   /// behind.
-  Status fulfil(const Pledge& pledge, const Content& content, Instant expires);
+  Status fulfil(const Pledge& pledge, const Content& content, Instant expires) {
+    return apply({.key = pledge.key, .hash = pledge.hash, .content = content, .expires = expires, .fulfils = &pledge});
+  }
   /// False where `fulfil` would meet a conflict.
   bool withdraw(const Pledge& pledge);
 

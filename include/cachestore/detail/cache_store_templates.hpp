@@ -7,15 +7,6 @@
 namespace cachestore {
 namespace detail {
 
-// The short forms of a call build their `Options` only after a miss.
-inline Options options_of() { return {}; }
-// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the result is used within the call.
-inline const Options& options_of(const Options& options) { return options; }
-inline Options options_of(Duration expires_in) { return {.expires_in = expires_in}; }
-inline Options options_of(Duration expires_in, Duration race_condition_ttl) {
-  return {.expires_in = expires_in, .race_condition_ttl = race_condition_ttl};
-}
-
 template <class Results, class F>
 auto runner_of(Results& results, F& block) {
   return [&results, &block](Positions, Fill& fill) {
@@ -130,7 +121,7 @@ template <Cacheable T>
 std::optional<T> CacheStore::read(Key key) {
   std::optional<T> slot;
   detail::Copies<T> results(&slot);
-  if (!read_resident(key.view(), results)) read_one(key.view(), {}, results);
+  if (!read_resident(key.view(), results)) read_one(key.view(), detail::options_of(), results);
   return slot;
 }
 
