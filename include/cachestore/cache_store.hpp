@@ -170,16 +170,25 @@ class CACHESTORE_API CacheStore {
 
   template <class Results, class F, class... Given>
   typename Results::Slot fetch_slot(Key key, F& block, Due* due, const Given&... given);
+  template <class F, std::same_as<Duration>... Lengths>
+    requires(!std::same_as<BlockResult<F>, std::string>)
+  BlockResult<F> fetch_copy(Key key, F& block, Lengths... lengths);
+  template <class F, std::same_as<Duration>... Lengths>
+    requires std::same_as<BlockResult<F>, std::string>
+  BlockResult<F> fetch_copy(Key key, F& block, Lengths... lengths);
   template <class F>
   std::vector<BatchResult<F>> fetch_batch(const Keys& keys, const Options& options, F& block, Due* due);
 
   // The compiled halves of the templates. A `resident` call answers only from what the process holds.
   bool read_resident(std::string_view key, detail::Receiver& receiver);
   bool read_resident(std::string_view key, detail::Receiver& receiver, const Options& options);
-  bool fetch_resident(std::string_view key, detail::Receiver& receiver);
+  /// The commonest hit, without a receiver in between. It sets `found`, or leaves the key to `read_resident`.
+  std::string read_resident_text(std::string_view key, bool& found);
   bool fetch_resident(std::string_view key, detail::Receiver& receiver, const Options& options);
-  bool fetch_resident(std::string_view key, detail::Receiver& receiver, Duration expires_in,
-                      Duration race_condition_ttl = Millis(0));
+  template <std::same_as<Duration>... Lengths>
+  bool fetch_resident(std::string_view key, detail::Receiver& receiver, Lengths... lengths) {
+    return detail::allows_hit(lengths...) && read_resident(key, receiver);
+  }
   void fetch_one(std::string_view key, const Options& options, const detail::Load& load);
   std::vector<detail::Repeat> fetch_many(const Keys& keys, const Options& options, const detail::Load& load);
   bool refresh_one(std::string_view key, const Options& options, const detail::Load& load);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The memory store's commonest miss and write, straight on its table. They apply the same rules and leave the same
+// The memory store's commonest miss and write, straight on its table. They apply the same rules and show the same
 // bytes as the general path, to which they hand any other case before they have changed anything. What they skip is
 // the bookkeeping for batches, servers and old values, which costs several times the work itself.
 

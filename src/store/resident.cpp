@@ -76,10 +76,18 @@ bool tags_hold(const Engine& engine, std::string_view stamps) {
   return entry->extended_from ? Resident::extended : Resident::fresh;
 }
 
+[[gnu::always_inline]] inline bool may_look_up(const Engine& engine, std::string_view key) {
+  return engine.residence.is_open() && !key.empty() && key.back() != record_mark;
+}
+
+[[gnu::always_inline]] inline bool is_fresh(const Engine& engine, const Node& node, PlainEntry entry) {
+  return engine.clock.is_before(std::min(entry.fresh_until(), node.expires()));
+}
+
 [[gnu::always_inline]] inline Resident serve(Engine& engine, std::string_view key,
                                              const std::optional<std::string_view>& version, Receiver& receiver,
                                              std::size_t position) {
-  if (!engine.residence.is_open() || key.empty() || key.back() == record_mark) [[unlikely]] {
+  if (!may_look_up(engine, key)) [[unlikely]] {
     return Resident::unknown;
   }
   Table& table = *engine.residence.table;
@@ -91,8 +99,8 @@ bool tags_hold(const Engine& engine, std::string_view stamps) {
 
   Resident found = Resident::unknown;
   if (const auto plain = PlainEntry::view(node->bytes()); plain && !version) [[likely]] {
-    if (engine.clock.is_before(std::min(plain->fresh_until(), node->expires())) &&
-        hand_over(table, *node, plain->kind(), plain->payload(), receiver, position)) [[likely]] {
+    if (is_fresh(engine, *node, *plain) && hand_over(table, *node, plain->kind(), plain->payload(), receiver, position))
+        [[likely]] {
       found = Resident::fresh;
     }
   } else {
@@ -136,18 +144,30 @@ bool CacheStore::read_resident(std::string_view key, detail::Receiver& receiver,
   return options.version ? detail::hit(*engine_, key, *options.version, receiver) : read_resident(key, receiver);
 }
 
-bool CacheStore::fetch_resident(std::string_view key, detail::Receiver& receiver) {
-  return read_resident(key, receiver);
-}
-
 bool CacheStore::fetch_resident(std::string_view key, detail::Receiver& receiver, const Options& options) {
   if (options.force.value_or(false) || options.expires_at) return false;
   return (!options.expires_in || options.expires_in->millis() > Millis(0)) && read_resident(key, receiver, options);
 }
 
-bool CacheStore::fetch_resident(std::string_view key, detail::Receiver& receiver, Duration expires_in,
-                                Duration race_condition_ttl) {
-  return expires_in.millis() > Millis(0) && race_condition_ttl.millis() >= Millis(0) && read_resident(key, receiver);
+std::string CacheStore::read_resident_text(std::string_view key, bool& found) {
+  detail::Engine& engine = *engine_;
+  if (!engine.hits_are_plain || !detail::may_look_up(engine, key)) [[unlikely]] {
+    return {};
+  }
+  const detail::Table& table = *engine.residence.table;
+  const detail::ReadGuard guard;
+  const detail::Node* const node = table.find(key);
+  if (node == nullptr) [[unlikely]] {
+    return {};
+  }
+  const auto plain = detail::PlainEntry::view(node->bytes());
+  if (!plain || plain->kind() != ValueKind::text || !detail::is_fresh(engine, *node, *plain)) [[unlikely]] {
+    return {};
+  }
+  table.record_access(*node);
+  engine.tallies.local().hits.add();
+  found = true;
+  return std::string(plain->payload());
 }
 
 }  // namespace cachestore

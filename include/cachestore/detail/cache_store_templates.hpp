@@ -36,9 +36,24 @@ typename Results::Slot CacheStore::fetch_slot(Key key, F& block, Due* due, const
   return slot;
 }
 
+template <class F, std::same_as<Duration>... Lengths>
+  requires(!std::same_as<BlockResult<F>, std::string>)
+BlockResult<F> CacheStore::fetch_copy(Key key, F& block, Lengths... lengths) {
+  return *fetch_slot<detail::Copies<BlockResult<F>>>(key, block, nullptr, lengths...);
+}
+
+template <class F, std::same_as<Duration>... Lengths>
+  requires std::same_as<BlockResult<F>, std::string>
+BlockResult<F> CacheStore::fetch_copy(Key key, F& block, Lengths... lengths) {
+  bool found = false;
+  std::string text = detail::allows_hit(lengths...) ? read_resident_text(key.view(), found) : std::string();
+  if (!found) text = *fetch_slot<detail::Copies<std::string>>(key, block, nullptr, lengths...);
+  return text;
+}
+
 template <Block F>
 BlockResult<F> CacheStore::fetch(Key key, F&& block) {
-  return *fetch_slot<detail::Copies<BlockResult<F>>>(key, block, nullptr);
+  return fetch_copy(key, block);
 }
 
 template <Block F>
@@ -48,12 +63,12 @@ BlockResult<F> CacheStore::fetch(Key key, const Options& options, F&& block) {
 
 template <Block F>
 BlockResult<F> CacheStore::fetch(Key key, Duration expires_in, F&& block) {
-  return *fetch_slot<detail::Copies<BlockResult<F>>>(key, block, nullptr, expires_in);
+  return fetch_copy(key, block, expires_in);
 }
 
 template <Block F>
 BlockResult<F> CacheStore::fetch(Key key, Duration expires_in, Duration race_condition_ttl, F&& block) {
-  return *fetch_slot<detail::Copies<BlockResult<F>>>(key, block, nullptr, expires_in, race_condition_ttl);
+  return fetch_copy(key, block, expires_in, race_condition_ttl);
 }
 
 template <Block F>
