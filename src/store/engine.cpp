@@ -42,8 +42,9 @@ Engine::Engine(Foundation foundation, const ClientConfig& client, const StoreOpt
                    !defaults.raw && !defaults.expires_at && defaults.expires_in > Millis(0);
 }
 
-std::unique_ptr<Engine> make_engine(const ClientConfig& client, const StoreOptions& options,
-                                    FunctionRef<std::shared_ptr<Backend>(std::shared_ptr<Reporter>)> make_backend) {
+std::unique_ptr<Engine> make_engine(
+    const ClientConfig& client, const StoreOptions& options,
+    FunctionRef<std::shared_ptr<Backend>(const std::shared_ptr<Reporter>&)> make_backend) {
   validate(client);
   auto reporter = std::make_shared<Reporter>(options.on_event);
   return std::make_unique<Engine>(Foundation{make_backend(reporter), reporter}, client, options);

@@ -71,7 +71,8 @@ struct Engine {
 };
 
 /// The engine of a store on servers. `make_backend` returns them behind their breakers and replay.
-std::unique_ptr<Engine> make_engine(const ClientConfig& client, const StoreOptions& options,
-                                    FunctionRef<std::shared_ptr<Backend>(std::shared_ptr<Reporter>)> make_backend);
+std::unique_ptr<Engine> make_engine(
+    const ClientConfig& client, const StoreOptions& options,
+    FunctionRef<std::shared_ptr<Backend>(const std::shared_ptr<Reporter>&)> make_backend);
 
 }  // namespace cachestore::detail
