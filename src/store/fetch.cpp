@@ -77,7 +77,7 @@ void Fetch::add_items() {
     if (call_.settings.raw) item.beside = &raw_leases_.emplace_back(item.value.lease_slot(call_));
     if (found == Resident::absent) item.stage = Stage::undecided;
     item.hash = flights_.hash(item.value.key);
-    item.loads_begun = flights_.loads_begun(item.hash);
+    item.arrival = flights_.arrive(item.hash);
   }
 }
 
@@ -163,7 +163,7 @@ Flights::Role Fetch::join(Item& item, const Lease* lease, bool alone, Instant no
   return flights_.join({.key = item.value.key,
                         .hash = item.hash,
                         .version = call_.settings.version,
-                        .loads_begun = item.loads_begun,
+                        .arrival = item.arrival,
                         .lease_holder = lease != nullptr ? lease->holder : 0,
                         .overdue_holder = item.patience.overdue_holder,
                         .now = now,

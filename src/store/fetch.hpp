@@ -76,7 +76,7 @@ class Fetch {
     Slot* beside = nullptr;  ///< A raw key's lease.
     Stage stage = Stage::unread;
     std::uint64_t hash = 0;
-    std::uint64_t loads_begun = 0;
+    std::uint64_t arrival = 0;
     Flights::Seat seat{};
     Patience patience{};
     int lost_claims = 0;

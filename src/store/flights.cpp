@@ -12,13 +12,13 @@ bool is_worth_following(const Flight& flight, const Flights::Petition& petition)
   if (flight.phase() == Flight::Phase::probing) return true;
   if (petition.now >= flight.lease_until || flight.holder == petition.overdue_holder) return false;
   // An older load whose lease the caller did not see has been invalidated.
-  return flight.number > petition.loads_begun || petition.offline;
+  return flight.number > petition.arrival || petition.offline;
 }
 
 }  // namespace
 
 void Flights::Shard::add(Flight& flight) {
-  if (++count > buckets.size()) {
+  if (count == buckets.size()) {
     const std::vector<Flight*> old =
         std::exchange(buckets, std::vector<Flight*>(std::max<std::size_t>(8, 2 * buckets.size())));
     for (Flight* moved : old) {
@@ -30,6 +30,7 @@ void Flights::Shard::add(Flight& flight) {
       }
     }
   }
+  ++count;
   flight.next_ = std::exchange(bucket_of(flight.hash_), &flight);
 }
 
@@ -87,19 +88,20 @@ Flights::Seat Flights::lead(Shard& shard, const Petition& petition, const void* 
   return {std::move(flight), true};
 }
 
-void Flights::list_late(const Petition& petition, const void* caller, Millis lease_length, Seat& seat) {
+void Flights::list_late(const Petition& petition, const void* caller, std::uint64_t number, Millis lease_length,
+                        Seat& seat) {
   Shard& shard = shard_of(petition.hash);
   const std::lock_guard lock(shard.mutex);
   seat = lead(shard, petition, caller);
-  start_loading(*seat.flight, petition.now, lease_length);
+  start_loading(*seat.flight, number, petition.now, lease_length);
 }
 
 void Flights::begin_load(Flight& flight, Instant now, Millis lease_length) {
-  flight.number = ++shard_of(flight.hash_).loads_begun;
-  start_loading(flight, now, lease_length);
+  start_loading(flight, load_number(flight.hash_), now, lease_length);
 }
 
-void Flights::start_loading(Flight& flight, Instant now, Millis lease_length) {
+void Flights::start_loading(Flight& flight, std::uint64_t number, Instant now, Millis lease_length) {
+  flight.number = number;
   flight.lease_until = after(now, lease_length);
   flight.lease_length = lease_length;
   announce(flight, Flight::Phase::loading);

@@ -7,8 +7,8 @@
 // Invariants:
 // - A flight is listed from `join` until `end`, and its leader's key and version outlive that.
 // - Fields are written by the leader alone, before the phase that makes them readable.
-// - A load's number is taken before its block begins. So a caller that saw a lower `loads_begun` began before that
-//   block did, and may take its result.
+// - A caller moves a counter when it arrives, and a load's number is read from that counter before its block begins.
+//   So a caller whose `arrival` is lower began before that block did, and may take its result.
 
 #include <array>
 #include <atomic>
@@ -45,7 +45,7 @@ class Flight {
 
   std::uint64_t holder = 0;
 
-  // From `loading` on. The number stays 0 in a flight that ends without a load, or was listed late.
+  // From `loading` on. The number stays 0 in a flight that ends without a load.
   std::uint64_t number = 0;
   Instant lease_until{};
   Millis lease_length{};
@@ -75,7 +75,7 @@ class Flights {
     std::string_view key;
     std::uint64_t hash = 0;
     std::optional<std::string_view> version{};
-    std::uint64_t loads_begun = 0;     ///< As it was before the caller's first read.
+    std::uint64_t arrival = 0;         ///< Taken before the caller's first read.
     std::uint64_t lease_holder = 0;    ///< Of the live lease that the caller read, if any.
     std::uint64_t overdue_holder = 0;  ///< A load that the caller has waited out.
     Instant now{};
@@ -98,13 +98,15 @@ class Flights {
   explicit Flights(Scheduler& scheduler) : scheduler_(scheduler), seed_(scheduler.random()) {}
 
   [[nodiscard]] std::uint64_t hash(std::string_view key) const;
-  [[nodiscard]] std::uint64_t loads_begun(std::uint64_t hash) { return shard_of(hash).loads_begun.load(); }
+  [[nodiscard]] std::uint64_t arrive(std::uint64_t hash) { return shard_of(hash).arrivals++; }
+  /// For a load that begins now.
+  [[nodiscard]] std::uint64_t load_number(std::uint64_t hash) { return shard_of(hash).arrivals.load(); }
 
   /// Seats a caller. One that leads keeps its flight, unless the lease turns out to be held in this process.
   Role join(const Petition& petition, Seat& seat);
 
-  /// Seats the leader of a load that began at `petition.now`, unlisted. It has no number, so nobody takes its result.
-  void list_late(const Petition& petition, const void* caller, Millis lease_length, Seat& seat);
+  /// Seats the leader of a load that began at `petition.now`, unlisted.
+  void list_late(const Petition& petition, const void* caller, std::uint64_t number, Millis lease_length, Seat& seat);
 
   void begin_load(Flight& flight, Instant now, Millis lease_length);
 
@@ -114,7 +116,7 @@ class Flights {
  private:
   struct alignas(64) Shard {
     std::mutex mutex;
-    std::atomic<std::uint64_t> loads_begun{0};
+    std::atomic<std::uint64_t> arrivals{0};
     std::size_t count = 0;
     std::vector<Flight*> buckets;  ///< Chains with the newest flight first.
 
@@ -125,7 +127,7 @@ class Flights {
 
   Shard& shard_of(std::uint64_t hash) { return shards_[(hash >> 32) % shards_.size()]; }
   Seat lead(Shard& shard, const Petition& petition, const void* caller);
-  void start_loading(Flight& flight, Instant now, Millis lease_length);
+  void start_loading(Flight& flight, std::uint64_t number, Instant now, Millis lease_length);
   void announce(Flight& flight, Flight::Phase phase);
 
   std::array<Shard, 32> shards_;

@@ -22,6 +22,9 @@ class Claim final : public Pledge {
       : Pledge(call.keys[0]),
         call_(call),
         table_(*call.engine.residence.table),
+        flights_(call.engine.flights.get()),
+        flight_hash_(flights_.hash(key)),
+        number_(flights_.load_number(flight_hash_)),
         caller_(call.engine.scheduler.caller()),
         began_(call.engine.clock.about_now()) {}
   Claim(const Claim&) = delete;
@@ -32,6 +35,8 @@ class Claim final : public Pledge {
   bool stake() { return held_ = table_.pledge(*this); }
 
   Status publish(const Content& content, Instant expires) {
+    // A pledge must not outlast the lease that it stands for.
+    if (!call_.engine.clock.is_before(after(began_, call_.settings.lock_ttl + lease_afterlife))) table_.reveal(key);
     Status status = table_.fulfil(*this, content, expires);
     if (status == Status::conflict && !lease_.empty()) {
       status = table_.put(key, content, expires, Condition::ends_with, token_bytes(lease_));
@@ -40,20 +45,22 @@ class Claim final : public Pledge {
     return status;
   }
 
-  /// Frees the key unless it was published, and wakes the followers.
-  void end(const std::exception_ptr& error = nullptr) {
-    if (std::exchange(held_, false) && !table_.withdraw(*this) && !lease_.empty()) {
-      table_.erase(key, Condition::ends_with, lease_bytes(lease_));
-    }
-    if (seat_.leads) flights_->leave(seat_, nullptr, error);
+  /// Frees the key unless it was published, and gives the followers what they may take.
+  void end(const Payload* result = nullptr, const std::exception_ptr& error = nullptr) {
+    if (std::exchange(held_, false)) release();
+    if (seat_.leads) flights_.leave(seat_, result, error);
   }
 
  private:
+  void release() try {
+    if (!table_.withdraw(*this) && !lease_.empty()) table_.erase(key, Condition::ends_with, lease_bytes(lease_));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the lease runs out by itself.
+  }
+
   Put redeem() override {
     const Settings& settings = call_.settings;
-    flights_ = &call_.engine.flights.get();
-    flights_->list_late({.key = key, .hash = flights_->hash(key), .version = settings.version, .now = began_}, caller_,
-                        settings.lock_ttl, seat_);
+    flights_.list_late({.key = key, .hash = flight_hash_, .version = settings.version, .now = began_}, caller_, number_,
+                       settings.lock_ttl, seat_);
     const Lease lease = new_lease(settings, seat_.flight->holder, call_.engine.scheduler.random(), began_);
     Packed packed = repack(call_, {.lease = lease}, began_);
     lease_ = std::move(packed.bytes);
@@ -62,11 +69,13 @@ class Claim final : public Pledge {
 
   const Call& call_;
   Table& table_;
+  Flights& flights_;
+  std::uint64_t flight_hash_;
+  std::uint64_t number_;
   const void* caller_;
   Instant began_;
   bool held_ = false;
   // Another thread may set these until the table has let go of the pledge.
-  Flights* flights_ = nullptr;
   Flights::Seat seat_;
   std::string lease_;
 };
@@ -105,7 +114,7 @@ bool fill_in_place(Call& call, const Load& load) {
     constexpr std::size_t position = 0;
     call.run_block([&] { load.run({&position, 1}, fill); });
   } catch (...) {
-    claim.end(std::current_exception());
+    claim.end(nullptr, std::current_exception());
     throw;
   }
 
@@ -115,6 +124,7 @@ bool fill_in_place(Call& call, const Load& load) {
     store(call, value, fill.lifetime(),
           [&](const Content& content, Instant expires) { return claim.publish(content, expires); });
   }
+  claim.end(value.refusal.empty() ? &value.payload : nullptr);
   return true;
 }
 

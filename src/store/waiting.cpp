@@ -89,7 +89,7 @@ void Fetch::take_from_flight(Item& item, const Flight& flight) {
     return;
   }
   // A block that began before this call may have read what was invalidated since: only the server can tell.
-  if (flight.number <= item.loads_begun) return;
+  if (flight.number <= item.arrival) return;
   if (flight.result_kind != ValueKind::none && (flight.result_kind == ValueKind::raw) == call_.settings.raw &&
       !decode(load_.receiver, item.value.position, {flight.result_kind, flight.result})) {
     finish(item, Trace::Result::miss);

@@ -28,7 +28,7 @@ class Pledge {
   Pledge(const Pledge&) = delete;
   Pledge& operator=(const Pledge&) = delete;
 
-  /// Runs at most once. It must not use the table, and may throw only `std::bad_alloc`, which loses the put.
+  /// Runs at most once. It must not use the table. If it throws, the put is lost.
   virtual Put redeem() = 0;
 
   const std::string_view key;

@@ -93,7 +93,7 @@ void Shard::redeem(Unlinked& unlinked) try {
   if (auto node = Node::make(commons_.heap, pledge->key, bytes, expires, true)) {
     link(pledge->hash, {}, std::move(node), unlinked);
   }
-} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the owner finds its node gone, as after an erase.
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the owner finds its node gone, as after an erase.
 }
 
 bool Shard::has_its_share() const {

@@ -313,7 +313,7 @@ void Table::unlock_all() {
   for (Shard* shard = &shards_.first; shard != nullptr;) std::exchange(shard, shard->next())->unlock();
 }
 
-// The pledges lie on the stacks of threads that are gone.
+// Most pledges lie on the stacks of threads that are gone. The forking thread's own is its parent's to fulfil.
 void Table::resume_in_child() {
   for (Shard* shard = &shards_.first; shard != nullptr; shard = shard->next()) shard->drop_pledge();
   unlock_all();

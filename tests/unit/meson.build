@@ -11,6 +11,7 @@ test(
     'codec_test.cpp',
     'json_test.cpp',
     'msgpack_test.cpp',
+    'memory_store_test.cpp',
     'null_store_test.cpp',
     dependencies: test_dep,
     override_options: ['optimization=0'],

@@ -148,6 +148,22 @@ TEST_CASE("a load that stores nothing frees its waiters at once", "[one load]") 
   CHECK(waiter.get() == "own");
 }
 
+TEST_CASE("a waiter is not starved by a run of loads that store nothing", "[one load]") {
+  BothWays t({.lock_ttl = 1h, .wait_timeout = 1h});
+  std::future<std::string> waiter;
+  const auto skips = [&](Fill& fill) {
+    if (!waiter.valid()) waiter = fetch_later(t, t.a, "k", {}, gives("own"));
+    still_waits(waiter);
+    fill.skip();
+    return "skipped";
+  };
+  // The next load begins before the waiter has woken from the last.
+  int loads = 0;
+  do t.fetch(t.a, "k", {}, skips);
+  while (waiter.wait_for(0s) != std::future_status::ready && ++loads < 100);
+  CHECK(loads < 100);
+}
+
 TEST_CASE("after the holder's lock_ttl one waiter loads too, and the first to finish fills the key", "[one load]") {
   BothWays t({.lock_ttl = 1h, .wait_timeout = 1h});
   CacheStore& other = GENERATE(false, true) ? t.a : t.b;
