@@ -6,7 +6,7 @@
 namespace cachestore::test {
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Matchers::ContainsSubstring;
 
 struct Outage {
   std::string_view name;
@@ -55,7 +55,7 @@ TEST_CASE("every call answers through an outage, and the store recovers by itsel
   CHECK(store.clear().failed());
   CHECK(store.ping().failed());
   CHECK(eventually([&] { return stage.events.count(Event::Kind::server_down) > 0; }));
-  CHECK_THAT(stage.events.text(), Contains(outage.cause) && Contains(stage.proxy.address()));
+  CHECK_THAT(stage.events.text(), ContainsSubstring(outage.cause) && ContainsSubstring(stage.proxy.address()));
 
   outage.end(stage);
   CHECK(eventually([&] {

@@ -6,7 +6,7 @@
 namespace cachestore::test {
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Matchers::ContainsSubstring;
 
 std::string incompressible(std::size_t size) {
   std::mt19937 random(1);
@@ -30,7 +30,7 @@ TEST_CASE("a server that is full of clients is named as such") {
     return stage.events.text().find("clients") != std::string::npos || crowd.size() > 400;
   };
   CHECK(eventually(reopen_behind_a_crowd));
-  CHECK_THAT(stage.events.text(), Contains("clients"));
+  CHECK_THAT(stage.events.text(), ContainsSubstring("clients"));
   crowd.clear();
   CHECK(eventually([&] { return static_cast<bool>(stage.store->write("k", "v")); }));
 }
@@ -47,11 +47,11 @@ TEST_CASE("a server that is out of memory loses the old value, and fetch goes on
 
   const Outcome outcome = stage.store->write("k", large);
   CHECK(outcome.failed());
-  CHECK_THAT(outcome.error(), Contains("memory"));
+  CHECK_THAT(outcome.error(), ContainsSubstring("memory"));
   CHECK_FALSE(stage.store->read("k"));
   CHECK_FALSE(stage.peer->read("k"));
   for (int i = 0; i < 5; ++i) CHECK((stage.store->fetch("other", {.lock_ttl = 1h}, returning(large)) == large));
-  CHECK_THAT(stage.events.text(), Contains("memory"));
+  CHECK_THAT(stage.events.text(), ContainsSubstring("memory"));
   CHECK(stage.events.count(Event::Kind::server_down) == 0);
 }
 
@@ -78,8 +78,8 @@ TEST_CASE("a wrong password is named, and never shown") {
   EventLog events;
   const auto store = open(url, events.options());
   CHECK(store->fetch("k", returning("loaded")) == "loaded");
-  CHECK_THAT(store->write("k", "v").error(), Contains("password") && !Contains("hunter2"));
-  CHECK_THAT(events.text(), Contains("password") && !Contains("hunter2"));
+  CHECK_THAT(store->write("k", "v").error(), ContainsSubstring("password") && !ContainsSubstring("hunter2"));
+  CHECK_THAT(events.text(), ContainsSubstring("password") && !ContainsSubstring("hunter2"));
 }
 
 TEST_CASE("callers that find the pool exhausted still get their values") {
@@ -94,7 +94,7 @@ TEST_CASE("callers that find the pool exhausted still get their values") {
     }
   }
   CHECK(answers == 8);
-  CHECK_THAT(stage.events.text(), Contains("timed out"));
+  CHECK_THAT(stage.events.text(), ContainsSubstring("timed out"));
 }
 
 TEST_CASE("after a restart or an idle close, a large write reconnects with password and database") {

@@ -8,7 +8,7 @@
 namespace cachestore::test {
 
 using namespace std::literals;
-using Catch::Matchers::Contains;
+using Catch::Matchers::ContainsSubstring;
 
 TEST_CASE("a server is reached by name, by IPv6 and by Unix socket") {
   const TempDirectory directory;
@@ -28,15 +28,15 @@ TEST_CASE("a server is reached by name, by IPv6 and by Unix socket") {
 
 TEST_CASE("a server that cannot be used is told apart from one that is down") {
   const auto error_from = [](std::uint16_t port) { return Rig(port, "shop", 5s).ping().error; };
-  CHECK_THAT(error_from(Port().number()), Contains("refused"));
-  CHECK_THAT(error_from(MemcachedServer({"-C"}).port()), Contains("without -C"));
+  CHECK_THAT(error_from(Port().number()), ContainsSubstring("refused"));
+  CHECK_THAT(error_from(MemcachedServer({"-C"}).port()), ContainsSubstring("without -C"));
   // Turning SASL on leaves only the binary protocol.
-  CHECK_THAT(error_from(MemcachedServer({"-B", "binary"}).port()), Contains("SASL"));
-  CHECK_THAT(error_from(RedisServer().port()), Contains("not in memcached's text protocol"));
+  CHECK_THAT(error_from(MemcachedServer({"-B", "binary"}).port()), ContainsSubstring("SASL"));
+  CHECK_THAT(error_from(RedisServer().port()), ContainsSubstring("not in memcached's text protocol"));
 
   const TempDirectory directory;
   std::ofstream(directory.file("users")) << "user:secret\n";
-  CHECK_THAT(error_from(MemcachedServer({"-Y", directory.file("users")}).port()), Contains("password"));
+  CHECK_THAT(error_from(MemcachedServer({"-Y", directory.file("users")}).port()), ContainsSubstring("password"));
 }
 
 TEST_CASE("a connection that the server closed while idle fails no call") {
@@ -79,7 +79,7 @@ TEST_CASE("a reply that is cut or late at any byte is a failure, never a miss") 
   for (const std::size_t passed : {0, 10, 40, 90}) {
     proxy.restore();
     proxy.hold_replies({}, passed);
-    REQUIRE_THAT(Rig(proxy.port(), "shop", 50ms).get("shop:k").error, Contains("timed out"));
+    REQUIRE_THAT(Rig(proxy.port(), "shop", 50ms).get("shop:k").error, ContainsSubstring("timed out"));
   }
 }
 

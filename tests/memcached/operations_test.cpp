@@ -10,7 +10,7 @@
 namespace cachestore::test {
 
 using namespace std::literals;
-using Catch::Matchers::Contains;
+using Catch::Matchers::ContainsSubstring;
 
 namespace {
 
@@ -142,7 +142,7 @@ TEST_CASE("a value past the server's limit is refused, and its neighbours are st
                    {.kind = Kind::put, .key = "shop:d", .value = "4"}});
   CHECK(count(results, Status::done) == 2);
   CHECK(results[1].status == Status::refused);
-  CHECK_THAT(results[2].error, Contains("too large") && Contains("-I"));
+  CHECK_THAT(results[2].error, ContainsSubstring("too large") && ContainsSubstring("-I"));
   CHECK(rig.get("shop:b").status == Status::absent);
   CHECK(rig.get("shop:d").bytes == "4");
 }

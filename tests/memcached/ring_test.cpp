@@ -46,7 +46,7 @@ TEST_CASE_METHOD(ThreeServers, "a dead server affects only its own keys") {
     CHECK(count(results, Status::failed) == lost);
     CHECK(count(results, Status::done) == keys.size() - lost);
   }
-  CHECK_THAT(ring.ping().error, Catch::Matchers::Contains(servers[1].address()));
+  CHECK_THAT(ring.ping().error, Catch::Matchers::ContainsSubstring(servers[1].address()));
   CHECK(ring.clear().failed());
   CHECK(count(ring.run_each(keys, {}), Status::done) == 0);
 }
