@@ -151,16 +151,17 @@ TEST_CASE("a load that stores nothing frees its waiters at once", "[one load]") 
 TEST_CASE("a waiter is not starved by a run of loads that store nothing", "[one load]") {
   BothWays t({.lock_ttl = 1h, .wait_timeout = 1h});
   std::future<std::string> waiter;
+  int loads = 0;
   const auto skips = [&](Fill& fill) {
+    ++loads;
     if (!waiter.valid()) waiter = fetch_later(t, t.a, "k", {}, gives("own"));
     still_waits(waiter);
     fill.skip();
     return "skipped";
   };
   // The next load begins before the waiter has woken from the last.
-  int loads = 0;
   do t.fetch(t.a, "k", {}, skips);
-  while (waiter.wait_for(0s) != std::future_status::ready && ++loads < 100);
+  while (waiter.wait_for(0s) != std::future_status::ready && loads < 100);
   CHECK(loads < 100);
 }
 
