@@ -44,9 +44,9 @@ class WallClock {
     return (!custom_ && coarse_now() + margin < moment) || now() < moment;
   }
 
-  static Instant coarse_now() {
+  [[nodiscard]] Instant coarse_now() const {
     timespec coarse{};
-    clock_gettime(CLOCK_REALTIME_COARSE, &coarse);
+    if (clock_gettime(CLOCK_REALTIME_COARSE, &coarse) != 0) return now();
     return Instant(Millis((coarse.tv_sec * 1000) + (coarse.tv_nsec / 1'000'000)));
   }
 

@@ -5,8 +5,8 @@
 // while the server is away.
 //
 // Invariants:
-// - A flight is listed from `join` until `end`, and its leader's key and version outlive that.
-// - Fields are written by the leader alone, before the phase that makes them readable.
+// - A flight is listed from `join` or `list_late` until `leave`, and its leader's key and version outlive that.
+// - Fields are written by the leader, or by `list_late` for it, before the phase that makes them readable.
 // - A caller moves a counter when it arrives, and a load's number is read from that counter before its block begins.
 //   So a caller whose `arrival` is lower began before that block did, and may take its result.
 

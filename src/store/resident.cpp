@@ -146,7 +146,7 @@ bool CacheStore::read_resident(std::string_view key, detail::Receiver& receiver,
 
 bool CacheStore::fetch_resident(std::string_view key, detail::Receiver& receiver, const Options& options) {
   if (options.force.value_or(false) || options.expires_at) return false;
-  return (!options.expires_in || options.expires_in->millis() > Millis(0)) && read_resident(key, receiver, options);
+  return detail::allows_hit(options.expires_in.value_or(never)) && read_resident(key, receiver, options);
 }
 
 std::string CacheStore::read_resident_text(std::string_view key, bool& found) {

@@ -61,6 +61,18 @@ std::string too_large(std::size_t size, std::size_t limit) {
   return fmt::format("the value is too large: {} bytes, and the limit is {}", size, limit);
 }
 
+// The library's limit, which holds before compression.
+std::string refuse_large_value(Call& call, std::string_view key, const Entry& entry) {
+  const std::size_t size = entry.payload.size() + entry.version.value_or("").size() + entry.stamps.size();
+  return size > max_value_size ? refuse(call, key, too_large(size, max_value_size)) : std::string();
+}
+
+// The backend's limit, where it is the lower.
+std::string refuse_large_bytes(Call& call, std::string_view key, std::size_t size) {
+  const std::size_t limit = call.engine.traits.max_value_size;
+  return limit < max_value_size && size > limit ? refuse(call, key, too_large(size, limit)) : std::string();
+}
+
 }  // namespace
 
 std::string describe(const std::exception_ptr& error) {
@@ -104,25 +116,23 @@ void Encoded::refuse_encoding(Call& call, std::size_t position) {
 }
 
 std::string refuse_if_large(Call& call, std::string_view key, const Entry& entry, std::size_t stored_size) {
-  const std::size_t plain_size = entry.payload.size() + entry.version.value_or("").size() + entry.stamps.size();
-  if (plain_size > max_value_size) return refuse(call, key, too_large(plain_size, max_value_size));
-  const std::size_t limit = call.engine.traits.max_value_size;
-  return limit < max_value_size && stored_size > limit ? refuse(call, key, too_large(stored_size, limit))
-                                                       : std::string();
+  std::string refusal = refuse_large_value(call, key, entry);
+  if (!refusal.empty()) return refusal;
+  return refuse_large_bytes(call, key, stored_size);
 }
 
-Packed pack(Call& call, std::string_view key, const Entry& entry, Instant now) {
-  Packed packed;
-  if (entry.payload.size() <= max_value_size) {
-    Entry stored = entry;
-    std::string compressed;
-    if (call.settings.compress && !call.engine.traits.in_process && entry.kind != ValueKind::raw) {
-      compress(stored, compressed);
-    }
-    packed = repack(call, stored, now);
+Packed pack(Call& call, std::string_view key, Entry entry, Instant now) {
+  if (std::string refusal = refuse_large_value(call, key, entry); !refusal.empty())
+    return {.refusal = std::move(refusal)};
+
+  std::string compressed;
+  if (call.settings.compress && !call.engine.traits.in_process && entry.kind != ValueKind::raw) {
+    compress(entry, compressed);
   }
-  std::string refusal = refuse_if_large(call, key, entry, packed.bytes.size());
-  if (!refusal.empty()) packed = {.refusal = std::move(refusal)};
+  Packed packed = repack(call, entry, now);
+  if (std::string refusal = refuse_large_bytes(call, key, packed.bytes.size()); !refusal.empty()) {
+    return {.refusal = std::move(refusal)};
+  }
   return packed;
 }
 

@@ -68,7 +68,7 @@ inline Entry new_entry(const Settings& settings, const Payload& payload, Millis 
 std::string refuse_if_large(Call& call, std::string_view key, const Entry& entry, std::size_t stored_size);
 
 /// Serializes an entry whose payload is the caller's: compressed if that pays, and within the limits.
-Packed pack(Call& call, std::string_view key, const Entry& entry, Instant now);
+Packed pack(Call& call, std::string_view key, Entry entry, Instant now);
 
 /// Serializes an entry whose payload was already stored.
 Packed repack(const Call& call, const Entry& entry, Instant now);

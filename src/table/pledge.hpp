@@ -5,8 +5,7 @@
 //
 // - A shard holds at most one, and only for a key that it has no node for.
 // - Any change to that key, `reveal`, a sweep, or another pledge first redeems it: the node is made and linked, under
-// the shard's
-//   lock and on the newcomer's thread. So every change finds what it would have found, had the put been made at once.
+//   the shard's lock and on the newcomer's thread. So each finds what it would have, had the put been made at once.
 // - Its owner keeps it alive until `fulfil` has answered `done` or `conflict`, or `withdraw` has returned.
 
 #include <string_view>
