@@ -4,8 +4,6 @@
 #include <atomic>
 #include <deque>
 #include <string>
-#include <thread>
-#include <vector>
 
 #include "support/catch.hpp"
 #include "table/rig.hpp"
@@ -109,14 +107,9 @@ TEST_CASE("of threads that race to pledge a key, one fills it", "[table]") {
   constexpr std::size_t keys = 20'000;
   TableRig rig;
   std::atomic<std::size_t> misses = 0;
-  {
-    std::vector<std::jthread> threads(4);
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        for (std::size_t number = 0; number < keys; ++number) misses += rig.fill(key_of(number)) ? 1 : 0;
-      });
-    }
-  }
+  run_threads(4, [&](std::size_t) {
+    for (std::size_t number = 0; number < keys; ++number) misses += rig.fill(key_of(number)) ? 1 : 0;
+  });
   CHECK(misses == keys);
   std::size_t filled = 0;
   for (std::size_t number = 0; number < keys; ++number) filled += rig.peek(key_of(number)) == "value" ? 1 : 0;

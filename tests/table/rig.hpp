@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
+#include <vector>
 
 #include <cachestore/clock.hpp>
 
@@ -14,6 +17,12 @@
 namespace cachestore::detail {
 
 inline std::string key_of(std::size_t number) { return "key:" + std::to_string(number); }
+
+inline void run_threads(std::size_t count, const std::function<void(std::size_t)>& body) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) threads.emplace_back(body, i);
+}
 
 struct LeasePledge final : Pledge {
   using Pledge::Pledge;
@@ -50,7 +59,8 @@ struct TableRig {
     return std::string(node->bytes());
   }
 
-  Status fulfil(const Pledge& pledge, std::string_view bytes = "value") {
+  Status fulfil(const Pledge& pledge) {
+    constexpr std::string_view bytes = "value";
     return table.fulfil(pledge, {.size = bytes.size(), .write = copier_of(bytes)}, forever);
   }
 

@@ -15,12 +15,6 @@
 namespace cachestore::detail {
 namespace {
 
-void run_threads(std::size_t count, const std::function<void(std::size_t)>& body) {
-  std::vector<std::jthread> threads;
-  threads.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) threads.emplace_back(body, i);
-}
-
 std::uint64_t sum(const PerThread<std::atomic<std::uint64_t>>& counters) {
   std::uint64_t total = 0;
   counters.for_each([&](const auto& counter) { total += counter; });
